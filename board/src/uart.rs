@@ -1,0 +1,100 @@
+//! A serial port, a pseudo-terminal or a plain file, as an `embedded-io` stream.
+
+use std::{
+    fs::File,
+    io::{self, IsTerminal},
+    path::Path,
+};
+
+use rustix::{
+    event::{PollFd, PollFlags, Timespec, poll},
+    fs::{Mode, OFlags},
+    termios::{self, ControlModes, InputModes, OptionalActions},
+};
+
+/// Reads and writes block, as the traits require; ask `ReadReady` and `WriteReady` first to never wait.
+pub struct Uart {
+    file: File,
+    terminal: bool,
+}
+
+impl Uart {
+    /// Opens a port both ways at 8N1 without flow control, or creates a plain file to write to.
+    pub fn connect(path: &Path, baud: u32) -> io::Result<Self> {
+        // A mistyped or unplugged port must not turn into a file that swallows the dive.
+        let create = if path.starts_with("/dev") { OFlags::empty() } else { OFlags::CREATE };
+        Self::open(path, baud, OFlags::RDWR | OFlags::TRUNC | create)
+    }
+
+    /// Opens a port or a file to read only.
+    pub fn listen(path: &Path, baud: u32) -> io::Result<Self> {
+        Self::open(path, baud, OFlags::RDONLY)
+    }
+
+    fn open(path: &Path, baud: u32, access: OFlags) -> io::Result<Self> {
+        let flags = access | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
+        let file = File::from(rustix::fs::open(path, flags, Mode::from_raw_mode(0o666))?);
+        let terminal = file.is_terminal();
+        if terminal {
+            let mut settings = termios::tcgetattr(&file)?;
+            settings.make_raw();
+            settings.set_speed(baud)?;
+            settings.input_modes -= InputModes::IXOFF;
+            settings.control_modes -= ControlModes::CRTSCTS | ControlModes::CSTOPB;
+            settings.control_modes |= ControlModes::CLOCAL | ControlModes::CREAD;
+            termios::tcsetattr(&file, OptionalActions::Now, &settings)?;
+        }
+        Ok(Self { file, terminal })
+    }
+
+    fn ready(&self, events: PollFlags, timeout: Option<&Timespec>) -> io::Result<bool> {
+        Ok(rustix::io::retry_on_intr(|| poll(&mut [PollFd::new(&self.file, events)], timeout))? > 0)
+    }
+
+    fn when_ready(&self, events: PollFlags, mut call: impl FnMut(&File) -> io::Result<usize>) -> io::Result<usize> {
+        loop {
+            self.ready(events, None)?;
+            match call(&self.file) {
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
+                result => return result,
+            }
+        }
+    }
+}
+
+impl embedded_io::ErrorType for Uart {
+    type Error = io::Error;
+}
+
+impl embedded_io::Read for Uart {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        match self.when_ready(PollFlags::IN, |mut file| io::Read::read(&mut file, buffer)) {
+            // This is how a terminal says that its other end has gone.
+            Err(error) if self.terminal && rustix::io::Errno::from_io_error(&error) == Some(rustix::io::Errno::IO) => Ok(0),
+            result => result,
+        }
+    }
+}
+
+impl embedded_io::Write for Uart {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.when_ready(PollFlags::OUT, |mut file| io::Write::write(&mut file, bytes))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        if self.terminal { Ok(termios::tcdrain(&self.file)?) } else { Ok(()) }
+    }
+}
+
+impl embedded_io::ReadReady for Uart {
+    /// Only a terminal has a controller at its other end; a file or a pipe would give our own bytes back.
+    fn read_ready(&mut self) -> io::Result<bool> {
+        Ok(self.terminal && self.ready(PollFlags::IN, Some(&Timespec::default()))?)
+    }
+}
+
+impl embedded_io::WriteReady for Uart {
+    fn write_ready(&mut self) -> io::Result<bool> {
+        self.ready(PollFlags::OUT, Some(&Timespec::default()))
+    }
+}

@@ -1,0 +1,20 @@
+//! Desk tools. Nothing here runs on the vehicle.
+
+pub mod overlay;
+pub mod simulator;
+pub mod tally;
+
+use std::{fs, path::Path};
+
+use anyhow::{Context, Result};
+use trepang_vision::image::Image;
+use turbojpeg::{PixelFormat, Subsamp};
+
+/// `rgb` must be in [`trepang_vision::image::Format::Rgb`].
+pub fn save_jpeg(rgb: &Image, path: &Path) -> Result<()> {
+    let layout = rgb.layout();
+    let (width, height) = (layout.size.width, layout.size.height);
+    let source = turbojpeg::Image { pixels: rgb.bytes(), width, height, pitch: layout.stride, format: PixelFormat::RGB };
+    let jpeg = turbojpeg::compress(source, 92, Subsamp::Sub2x2)?;
+    fs::write(path, jpeg).with_context(|| format!("cannot write {}", path.display()))
+}

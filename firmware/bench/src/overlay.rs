@@ -1,0 +1,111 @@
+//! Pictures of what was found, for people to check.
+
+use std::{
+    convert::Infallible,
+    fs,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, ensure};
+use embedded_graphics::{
+    mono_font::{MonoTextStyleBuilder, iso_8859_1},
+    pixelcolor::Rgb888,
+    prelude::*,
+    primitives::{Circle, Polyline, PrimitiveStyle, Rectangle},
+    text::{Baseline, Text},
+};
+use trepang_vision::{
+    geometry::{self, Bounds},
+    image::{Image, Picture},
+    trunk::Trunk,
+};
+
+const SURE: Rgb888 = Rgb888::new(255, 230, 40);
+const DOUBTFUL: Rgb888 = Rgb888::new(255, 120, 200);
+
+pub struct Mark {
+    pub bounds: Bounds,
+    pub trunk: Option<Trunk>,
+    pub label: String,
+    pub doubtful: bool,
+}
+
+pub struct Overlays {
+    folder: PathBuf,
+    image: Image,
+}
+
+impl Overlays {
+    /// Pictures go in `overlays` under `out`, so that they never replace frames.
+    pub fn create(out: &Path, inputs: &[PathBuf]) -> Result<Self> {
+        let folder = out.join("overlays");
+        fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
+        for input in inputs {
+            let inside = input.canonicalize()?.starts_with(folder.canonicalize()?);
+            ensure!(!inside, "the overlays would replace the input; choose another --out");
+        }
+        Ok(Self { folder, image: Image::default() })
+    }
+
+    pub fn save(&mut self, name: &str, picture: &Picture, marks: impl Iterator<Item = Mark>) -> Result<()> {
+        picture.copy_as_rgb(&mut self.image);
+        let layout = self.image.layout();
+        let mut canvas = Canvas { bytes: self.image.reshape(layout), size: layout.size };
+        for mark in marks {
+            let Ok(()) = draw(&mark, &mut canvas);
+        }
+        let ending = if name.ends_with(".jpg") { "" } else { ".jpg" };
+        crate::save_jpeg(&self.image, &self.folder.join(format!("{name}{ending}")))
+    }
+}
+
+fn draw(mark: &Mark, canvas: &mut Canvas) -> Result<(), Infallible> {
+    let (frame, large) = (canvas.size.bounds(), canvas.size.width >= 1000);
+    let colour = if mark.doubtful { DOUBTFUL } else { SURE };
+    let near = frame.grown(100.0);
+    let at = |pixel: geometry::Pixel| {
+        let pixel = pixel.sup(&near.min).inf(&near.max);
+        Point::new(pixel.x.round() as i32, pixel.y.round() as i32)
+    };
+    let outline = Rectangle::with_corners(at(mark.bounds.min), at(mark.bounds.max));
+    outline.into_styled(PrimitiveStyle::with_stroke(colour, 1)).draw(canvas)?;
+    if let Some(trunk) = mark.trunk {
+        let width = if large { 3 } else { 1 };
+        Polyline::new(&trunk.reported_points().map(at)).into_styled(PrimitiveStyle::with_stroke(colour, width)).draw(canvas)?;
+        for tip in trunk.tips() {
+            Circle::with_center(at(tip), 2 * width + 3).into_styled(PrimitiveStyle::with_fill(colour)).draw(canvas)?;
+        }
+    }
+    let font = if large { &iso_8859_1::FONT_10X20 } else { &iso_8859_1::FONT_6X10 };
+    let style = MonoTextStyleBuilder::new().font(font).text_color(Rgb888::BLACK).background_color(colour).build();
+    let mut label = Text::with_baseline(&mark.label, Point::zero(), style, Baseline::Top);
+    let extent = label.bounding_box().size;
+    let rightmost = canvas.size.width as i32 - extent.width as i32;
+    label.position = Point::new(outline.top_left.x.min(rightmost), outline.top_left.y - extent.height as i32).component_max(Point::zero());
+    label.draw(canvas).map(drop)
+}
+
+struct Canvas<'a> {
+    bytes: &'a mut [u8],
+    size: geometry::Size,
+}
+
+impl OriginDimensions for Canvas<'_> {
+    fn size(&self) -> Size {
+        Size::new(self.size.width as u32, self.size.height as u32)
+    }
+}
+
+impl DrawTarget for Canvas<'_> {
+    type Color = Rgb888;
+    type Error = Infallible;
+
+    fn draw_iter<I: IntoIterator<Item = Pixel<Rgb888>>>(&mut self, pixels: I) -> Result<(), Infallible> {
+        let inside = self.bounding_box();
+        for Pixel(point, colour) in pixels.into_iter().filter(|pixel| inside.contains(pixel.0)) {
+            let start = 3 * (point.y as usize * self.size.width + point.x as usize);
+            self.bytes[start..start + 3].copy_from_slice(&[colour.r(), colour.g(), colour.b()]);
+        }
+        Ok(())
+    }
+}

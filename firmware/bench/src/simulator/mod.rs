@@ -1,0 +1,177 @@
+//! A seeded dive with known lengths: a stereo rig behind a flat port, flown along a straight transect.
+
+mod bodies;
+mod export;
+mod render;
+mod texture;
+
+use anyhow::Result;
+use bodies::{AXIS_POINTS, Body, Kind, Sphere};
+use fastrand::Rng;
+use nalgebra::{Isometry3, Translation3, UnitQuaternion};
+use render::{Eye, View, Water, outline};
+use texture::{Bed, Colour};
+use trepang_service::source::{Source, StereoImage};
+use trepang_vision::{
+    calibration::Calibration,
+    camera::Rig,
+    geometry::{Bounds, Pixel, Point, Size},
+    image::{Format, Layout},
+    trunk::path_length,
+};
+
+pub const OPTICS: &str = "flat-port:8,8";
+const EYE: Size = Size::new(1280, 720);
+const SPEED_MM_S: f64 = 300.0;
+/// Bodies farther along the transect than this are out of sight.
+const SIGHT_MM: f64 = 1800.0;
+/// The calibration that the pipeline is given is off by this much in pitch: about half a row.
+const CALIBRATION_ERROR: f64 = 0.0006;
+
+fn between(rng: &mut Rng, low: f64, high: f64) -> f64 {
+    low + (high - low) * rng.f64()
+}
+
+/// The truth about one sea cucumber in one frame.
+pub struct Seen {
+    pub id: u32,
+    pub length: f64,
+    pub bounds: Bounds,
+    /// Its axis in the left eye.
+    pub points: [Pixel; AXIS_POINTS],
+    pub breadth_px: f64,
+    /// Both eyes see it from tip to tip.
+    pub whole: bool,
+}
+
+pub struct Dive {
+    seed: u64,
+    pub frames: usize,
+    pub frames_per_second: f64,
+    true_rig: Rig,
+    altitude: f64,
+    pitch: f64,
+    /// In order along the transect.
+    bodies: Vec<Body>,
+    bed: Bed,
+    water: Water,
+}
+
+/// A ZED-like camera at HD720.
+fn calibration_text(pitch_error: f64) -> String {
+    let eye = |side, focal, cx, cy| format!("[{side}_CAM_HD]\nfx={focal}\nfy={focal}\ncx={cx}\ncy={cy}\nk1=-0.16\nk2=0.024\n\n");
+    let stereo = format!("[STEREO]\nBaseline=120\nRX_HD={:.4}\nCV_HD=0.006\nRZ_HD=-0.001\n", 0.003 + pitch_error);
+    eye("LEFT", 701.5, 646.0, 352.5) + &eye("RIGHT", 699.0, 631.5, 368.0) + &stereo
+}
+
+fn rig_from(text: &str) -> Result<Rig> {
+    Ok(Calibration::parse(text)?.rig(EYE)?.behind(OPTICS.parse().map_err(anyhow::Error::msg)?))
+}
+
+impl Dive {
+    pub fn new(seed: u64, frames: usize, frames_per_second: f64) -> Result<Self> {
+        let mut rng = Rng::with_seed(seed);
+        let (altitude, pitch) = (between(&mut rng, 700.0, 950.0), between(&mut rng, 0.2, 0.5));
+        let (bed, water) = (Bed::new(&mut rng), Water::new(&mut rng));
+        let (mut bodies, mut along) = (Vec::new(), -400.0);
+        while along < SPEED_MM_S * frames as f64 / frames_per_second + SIGHT_MM {
+            let lane = between(&mut rng, -0.33, 0.4) * altitude;
+            bodies.push(Body::sea_cucumber(Point::new(lane, along, 0.0), &mut rng));
+            for side in [-1.0, 1.0] {
+                let place = Point::new(lane + side * between(&mut rng, 240.0, 600.0), along + between(&mut rng, 0.0, 60.0), 0.0);
+                bodies.push(if rng.u8(..3) == 0 { Body::urchin(place, &mut rng) } else { Body::stone(place, &mut rng) });
+            }
+            along += between(&mut rng, 280.0, 480.0);
+        }
+        bodies.sort_by(|a, b| a.place.y.total_cmp(&b.place.y));
+        let true_rig = rig_from(&calibration_text(0.0))?;
+        Ok(Self { seed, frames, frames_per_second, true_rig, altitude, pitch, bodies, bed, water })
+    }
+
+    /// The rig as its calibration file has it, which is not quite as it is.
+    pub fn calibrated_rig(&self) -> Result<Rig> {
+        rig_from(&calibration_text(CALIBRATION_ERROR))
+    }
+
+    /// From the world to the left eye.
+    fn pose(&self, frame: usize) -> Isometry3<f64> {
+        let time = frame as f64 / self.frames_per_second;
+        let sway = |size: f64, rate: f64| size * (rate * time).sin();
+        let along = SPEED_MM_S * time - self.altitude * self.pitch.tan();
+        let place = Translation3::new(sway(35.0, 0.7), along, self.altitude + sway(45.0, 0.9));
+        let turn = UnitQuaternion::from_euler_angles(std::f64::consts::PI + self.pitch + sway(0.03, 1.7), sway(0.03, 1.3), sway(0.08, 0.6));
+        Isometry3::from_parts(place, turn).inverse()
+    }
+
+    /// Each with a number that is its own for the whole dive.
+    fn nearby(&self, frame: usize) -> impl Iterator<Item = (&Body, u32)> {
+        let along = SPEED_MM_S * frame as f64 / self.frames_per_second;
+        let [first, end] = [-0.5, 1.0].map(|sights| self.bodies.partition_point(|body| body.place.y < along + sights * SIGHT_MM));
+        self.bodies[first..end].iter().zip(first as u32..)
+    }
+
+    /// The part of a body's box that is in the left picture, if that is a fair part of it.
+    fn bounds_of(&self, body: &Body, pose: &Isometry3<f64>) -> Option<Bounds> {
+        let outlines = body.spheres.iter().filter_map(|sphere| {
+            outline(&self.true_rig.left, pose.transform_point(&sphere.centre.into()).coords, sphere.radius)
+        });
+        let all = Bounds::around(outlines.flat_map(|bounds| [bounds.min, bounds.max]));
+        Some(all.clipped(&EYE.bounds())).filter(|visible| all.area() > 0.0 && visible.area() > 0.15 * all.area())
+    }
+
+    pub fn truth(&self, frame: usize) -> Vec<Seen> {
+        let (pose, rig) = (self.pose(frame), &self.true_rig);
+        let seen = |(body, id): (&Body, u32)| {
+            let Kind::SeaCucumber { axis, breadth } = &body.kind else { return None };
+            let axis = axis.map(|point| pose.transform_point(&point.into()).coords);
+            let inside = |pixel: Option<Pixel>| pixel.is_some_and(|pixel| EYE.bounds().inset(pixel) > 8.0);
+            let middle = axis[AXIS_POINTS / 2];
+            let across = middle.cross(&(axis[AXIS_POINTS / 2 + 1] - middle)).normalize() * *breadth / 2.0;
+            Some(Seen {
+                id,
+                length: path_length(&axis),
+                bounds: self.bounds_of(body, &pose)?,
+                points: axis.iter().map(|&point| rig.left.project(point)).collect::<Option<Vec<_>>>()?.try_into().ok()?,
+                breadth_px: (rig.left.project(middle + across)? - rig.left.project(middle - across)?).norm(),
+                whole: axis.iter().all(|&point| inside(rig.left.project(point)) && inside(rig.project_right(point))),
+            })
+        };
+        self.nearby(frame).filter_map(seen).collect()
+    }
+
+    pub fn film(&self) -> Film<'_> {
+        Film { dive: self, eyes: [self.true_rig.left, self.true_rig.right].map(|camera| Eye::new(camera, EYE)) }
+    }
+}
+
+/// A dive's frames, rendered as they are read.
+pub struct Film<'a> {
+    dive: &'a Dive,
+    eyes: [Eye; 2],
+}
+
+impl Source for Film<'_> {
+    fn names(&self) -> Vec<String> {
+        (0..self.dive.frames).map(|index| format!("{index:04}.jpg")).collect()
+    }
+
+    fn read(&mut self, index: usize, out: &mut StereoImage) -> Result<()> {
+        let (dive, left) = (self.dive, self.dive.pose(index));
+        let mut rng = Rng::with_seed(dive.seed ^ (index as u64 + 1) << 32);
+        let speck = |_| {
+            let at = Point::new(between(&mut rng, -300.0, 400.0), between(&mut rng, -200.0, 200.0), between(&mut rng, 250.0, 600.0));
+            Sphere { centre: left.inverse_transform_point(&at.into()).coords, radius: 0.8, colour: Colour::repeat(0.9) }
+        };
+        let snow: Vec<Sphere> = (0..30).map(speck).collect();
+        let bodies: Vec<&Body> = dive.nearby(index).map(|(body, _)| body).collect();
+        let right = Isometry3::from_parts(dive.true_rig.translation.into(), dive.true_rig.rotation.into()) * left;
+        out.side_by_side = false;
+        std::thread::scope(|scope| {
+            for ((eye, image), (pose, gain)) in self.eyes.iter_mut().zip(&mut out.images).zip([(left, 1.0), (right, 0.95)]) {
+                let (view, grain) = (View { pose, bodies: &bodies, snow: &snow, bed: &dive.bed, water: &dive.water, gain }, rng.fork());
+                scope.spawn(move || eye.film(&view, grain, image.reshape(Layout::packed(EYE, Format::Rgb))));
+            }
+        });
+        Ok(())
+    }
+}

@@ -1,0 +1,94 @@
+//! `trepang demo`
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use trepang_bench::{
+    overlay::Overlays,
+    tally::{Row, Tally},
+};
+use trepang_board::Uart;
+use trepang_service::{
+    link::Link,
+    pipeline::Trunks,
+    replay::{Event, Replay},
+};
+
+use crate::{
+    model::ModelOptions,
+    output,
+    records::{self, Lengths},
+    simulate::DiveOptions,
+    terminal,
+};
+
+const FRAMES_PER_SECOND: f64 = 15.0;
+const BAUD: u32 = 115_200;
+const FRAMES_PER_PICTURE: usize = 15;
+
+/// Fly a simulated dive through the real pipeline, and print measured lengths beside true ones
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  trepang demo --out demo-out")]
+pub struct Demo {
+    /// Save a picture of each second in DIR/overlays, and the packets in DIR/packets.bin
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    dive: DiveOptions,
+    #[command(flatten)]
+    model: ModelOptions,
+}
+
+impl Demo {
+    pub fn run(self) -> Result<()> {
+        let trunks = Trunks::network(self.model.detector()?)?;
+        let dive = self.dive.dive(FRAMES_PER_SECOND)?;
+        let mut overlays = self.out.as_ref().map(|out| Overlays::create(out, &[])).transpose()?;
+        let port = self.out.as_ref().map(|out| Uart::connect(&out.join("packets.bin"), BAUD)).transpose()?;
+        let replay = Replay::new(dive.calibrated_rig()?, trunks, FRAMES_PER_SECOND, port.map(|port| Link::new(port, BAUD, 1)));
+        let (progress, mut tally) = (terminal::progress(dive.frames), Tally::default());
+        replay.run(&mut dive.film(), |event| {
+            progress.inc(1);
+            match event {
+                Event::Frame { index, name, left, report } => {
+                    tally.add(report, &dive.truth(index));
+                    if let Some(overlays) = overlays.as_mut().filter(|_| index % FRAMES_PER_PICTURE == 0) {
+                        overlays.save(name, left, report.sightings.iter().map(records::mark))?;
+                    }
+                }
+                Event::Skipped { name, cause } => log::warn!("skipped {name}: {cause:#}"),
+                Event::End(report) => tally.add(report, &[]),
+            }
+            Ok(())
+        })?;
+        drop(progress);
+        print_table(&tally.rows())?;
+        self.out.iter().try_for_each(|out| output::line(format_args!("Pictures and packets are in {}.", out.display())))
+    }
+}
+
+fn print_table(rows: &[Row]) -> Result<()> {
+    let line = |[track, truth, measured, error, views]: [&str; 5]| {
+        output::line(format_args!("{track:>5}  {truth:>7}  {measured:>14}  {error:>7}  {views:>5}"))
+    };
+    line(["track", "true", "measured", "error", "views"])?;
+    for row in rows {
+        let truth = row.true_length.map_or("none".into(), |length| format!("{length:.0} mm"));
+        let error = row.error().map(|error| format!("{:+.1}%", 100.0 * error)).unwrap_or_default();
+        match row.record {
+            Some(record) => {
+                let measured = Lengths::new(record.estimate, record.flags).to_string();
+                line([&record.track.to_string(), &truth, &measured, &error, &record.views.to_string()])?;
+            }
+            None => line(["", &truth, "missed", "", ""])?,
+        }
+    }
+    let errors: Vec<f64> = rows.iter().filter_map(Row::error).map(f64::abs).collect();
+    let animals = rows.iter().filter(|row| row.true_length.is_some()).count();
+    output::line(format_args!("\nMeasured {} of {animals} simulated animals. Extra records: {}.", errors.len(), rows.len() - animals))?;
+    if errors.is_empty() {
+        return Ok(());
+    }
+    let mean = 100.0 * errors.iter().sum::<f64>() / errors.len() as f64;
+    output::line(format_args!("Mean error {mean:.1}%. Real animals are harder: see docs/accuracy.md."))
+}

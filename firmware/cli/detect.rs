@@ -1,0 +1,89 @@
+//! `trepang detect`
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use trepang_bench::overlay::{Mark, Overlays};
+use trepang_infer::{Detection, Detector};
+use trepang_service::{decode::ImageReading, folder};
+use trepang_vision::{image::Image, trunk::Trunk};
+
+use crate::{
+    model::ModelOptions,
+    output,
+    records::{DetectionRecord, FrameRecord},
+    terminal,
+};
+
+/// Find animals and their trunks in single images, with no stereo
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  trepang detect photos --out results")]
+pub struct Detect {
+    /// Image files, or folders of them
+    #[arg(required = true)]
+    images: Vec<PathBuf>,
+    /// The least score to report
+    #[arg(long, default_value = "0.25", value_parser = score)]
+    conf: f32,
+    /// Save a picture of each image in DIR/overlays
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Print JSON Lines
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    model: ModelOptions,
+}
+
+fn score(text: &str) -> Result<f32, &'static str> {
+    text.parse().ok().filter(|score| (0.0..=1.0).contains(score)).ok_or("expected a number from 0 to 1")
+}
+
+impl Detect {
+    pub fn run(self) -> Result<()> {
+        let files = self.images.iter().map(|path| folder::images(path)).collect::<Result<Vec<_>>>()?.concat();
+        let mut detector = self.model.detector()?;
+        let mut overlays = self.out.as_ref().map(|out| Overlays::create(out, &self.images)).transpose()?;
+        let (mut reading, mut image, mut done) = (ImageReading::new(false)?, Image::default(), 0);
+        for file in terminal::progress(files.len()).wrap_iter(files.iter()) {
+            let outcome = reading.read(&file.path, &mut image).and_then(|()| {
+                let picture = image.picture().context("the image is empty")?;
+                Ok((picture, detector.detect(&picture, self.conf, None)?.collect::<Vec<_>>()))
+            });
+            let Ok((picture, found)) = outcome.inspect_err(|cause| log::warn!("skipped {}: {cause:#}", file.name)) else {
+                continue;
+            };
+            self.print(&file.name, &found, &detector)?;
+            if let Some(overlays) = &mut overlays {
+                let mark = |found: &Detection| {
+                    let (label, trunk) = (describe(found, &detector), trunk(found, &detector));
+                    Mark { bounds: found.bounds, trunk, label, doubtful: trunk.is_none() }
+                };
+                overlays.save(&file.name, &picture, found.iter().map(mark))?;
+            }
+            done += 1;
+        }
+        ensure!(done > 0, "every image was skipped");
+        Ok(())
+    }
+
+    fn print(&self, frame: &str, found: &[Detection], detector: &Detector) -> Result<()> {
+        if !self.json {
+            let list: Vec<_> = found.iter().map(|found| describe(found, detector)).collect();
+            return output::line(format_args!("{frame}: {}", if found.is_empty() { "nothing".into() } else { list.join(", ") }));
+        }
+        let record = |found: &Detection| {
+            DetectionRecord::new(&detector.classes()[found.class], found.score, found.bounds, trunk(found, detector))
+        };
+        output::json(&FrameRecord { frame, time_s: None, faults: Vec::new(), animals: found.iter().map(record).collect() })
+    }
+}
+
+fn describe(found: &Detection, detector: &Detector) -> String {
+    format!("{} {:.2}", detector.classes()[found.class], found.score)
+}
+
+/// A model gives every class a trunk, but beside sea cucumbers the others were never taught one.
+fn trunk(found: &Detection, detector: &Detector) -> Option<Trunk> {
+    detector.sea_cucumber().is_none_or(|class| class == found.class).then(|| found.trunk())
+}

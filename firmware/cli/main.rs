@@ -1,0 +1,51 @@
+//! The `trepang` command: arguments and output, with one file for each command.
+
+mod demo;
+mod detect;
+mod model;
+mod monitor;
+mod output;
+mod records;
+mod replay;
+mod simulate;
+mod terminal;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+#[derive(Parser)]
+#[command(version, about)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Demo(demo::Demo),
+    Replay(replay::Replay),
+    Detect(detect::Detect),
+    Monitor(monitor::Monitor),
+    Simulate(simulate::Simulate),
+}
+
+fn main() -> ExitCode {
+    let command = Arguments::parse().command;
+    terminal::start_logging();
+    let outcome = match command {
+        Command::Demo(demo) => demo.run(),
+        Command::Replay(replay) => replay.run(),
+        Command::Detect(detect) => detect.run(),
+        Command::Monitor(monitor) => monitor.run(),
+        Command::Simulate(simulate) => simulate.run(),
+    };
+    match outcome {
+        // A reader such as `head` has had all that it wanted.
+        Err(error) if !error.is::<output::ReaderLeft>() => {
+            log::error!("{error:#}");
+            ExitCode::FAILURE
+        }
+        _ => ExitCode::SUCCESS,
+    }
+}

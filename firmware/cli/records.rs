@@ -1,0 +1,149 @@
+//! The records that commands print. Outside scripts depend on the JSON fields: add, but never rename.
+
+use std::fmt::{self, Display};
+
+use serde::Serialize;
+use trepang_bench::overlay::Mark;
+use trepang_service::report::{Report, Sighting};
+use trepang_vision::{
+    fusion::Estimate,
+    geometry::Bounds,
+    tracks::Animal,
+    trunk::{REPORTED_POINTS, Trunk},
+};
+use trepang_wire::{Faults, Flags};
+
+pub fn rounded(value: f64, decimals: i32) -> f64 {
+    (value * 10_f64.powi(decimals)).round() / 10_f64.powi(decimals)
+}
+
+pub fn flag_names(flags: Flags) -> Vec<String> {
+    flags.iter_names().map(|(name, _)| name.to_lowercase()).collect()
+}
+
+pub fn fault_names(faults: Faults) -> Vec<String> {
+    faults.iter_names().map(|(name, _)| name.to_lowercase()).collect()
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "frame")]
+pub struct FrameRecord<'a, A> {
+    pub frame: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub time_s: Option<f64>,
+    pub faults: Vec<String>,
+    pub animals: Vec<A>,
+}
+
+impl<'a> FrameRecord<'a, SightingRecord> {
+    pub fn new(frame: &'a str, report: &Report) -> Self {
+        let animals = report.sightings.iter().map(SightingRecord::new).collect();
+        Self { frame, time_s: Some(rounded(report.time_s, 3)), faults: fault_names(report.faults), animals }
+    }
+}
+
+#[derive(Serialize)]
+pub struct DetectionRecord<'a> {
+    class: &'a str,
+    score: f64,
+    #[serde(rename = "box")]
+    corners: [f64; 4],
+    points: Option<[[f64; 2]; REPORTED_POINTS]>,
+}
+
+impl<'a> DetectionRecord<'a> {
+    pub fn new(class: &'a str, score: f32, Bounds { min, max }: Bounds, trunk: Option<Trunk>) -> Self {
+        Self {
+            class,
+            score: rounded(score.into(), 5),
+            corners: [min.x, min.y, max.x, max.y].map(|edge| rounded(edge, 2)),
+            points: trunk.map(|trunk| trunk.reported_points().map(|point| point.map(|axis| rounded(axis, 2)).into())),
+        }
+    }
+}
+
+/// A length, or the flags that say why there is none.
+#[derive(Serialize)]
+pub struct Lengths {
+    pub length_mm: Option<f64>,
+    pub sigma_mm: Option<f64>,
+    pub breadth_mm: Option<f64>,
+    pub flags: Vec<String>,
+}
+
+impl Lengths {
+    pub fn new(estimate: Option<Estimate>, flags: Flags) -> Self {
+        Self {
+            length_mm: estimate.map(|estimate| rounded(estimate.length, 1)),
+            sigma_mm: estimate.map(|estimate| rounded(estimate.sigma.max(0.1), 1)),
+            breadth_mm: estimate.and_then(|estimate| estimate.breadth).map(|breadth| rounded(breadth, 1)),
+            flags: flag_names(flags),
+        }
+    }
+}
+
+impl Display for Lengths {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self.length_mm.zip(self.sigma_mm) {
+            Some((length, sigma)) => out.pad(&format!("{length:.0} ± {sigma:.0} mm")),
+            None => out.pad(&self.flags.join(", ")),
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub struct SightingRecord {
+    track: u32,
+    #[serde(flatten)]
+    detection: DetectionRecord<'static>,
+    #[serde(flatten)]
+    lengths: Lengths,
+    position_mm: Option<[f64; 3]>,
+}
+
+impl SightingRecord {
+    fn new(sighting: &Sighting) -> Self {
+        Self {
+            track: sighting.track,
+            detection: DetectionRecord::new(trepang_infer::SEA_CUCUMBER, sighting.score, sighting.bounds, Some(sighting.trunk)),
+            lengths: Lengths::new(sighting.view.ok(), sighting.flags()),
+            position_mm: sighting.position.map(|point| point.map(|axis| rounded(axis, 1)).into()),
+        }
+    }
+}
+
+/// How a sighting is drawn on an overlay.
+pub fn mark(sighting: &Sighting) -> Mark {
+    let label = format!("#{} {}", sighting.track, Lengths::new(sighting.view.ok(), sighting.flags()));
+    Mark { bounds: sighting.bounds, trunk: Some(sighting.trunk), label, doubtful: sighting.view.is_err() }
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "animal")]
+pub struct AnimalRecord {
+    pub track: u32,
+    pub time_s: f64,
+    #[serde(flatten)]
+    pub lengths: Lengths,
+    pub views: u32,
+}
+
+impl From<&Animal> for AnimalRecord {
+    fn from(animal: &Animal) -> Self {
+        let lengths = Lengths::new(animal.estimate, animal.flags);
+        Self { track: animal.track, time_s: rounded(animal.first_seen_s, 3), lengths, views: animal.views }
+    }
+}
+
+impl Display for AnimalRecord {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{:8.2} s  animal   #{:<5} {:<14}", self.time_s, self.track, self.lengths)?;
+        if let Some(breadth) = self.lengths.breadth_mm {
+            write!(out, " {breadth:3.0} mm across ")?;
+        }
+        match self.lengths.length_mm {
+            Some(_) => write!(out, " views: {}", self.views),
+            None => Ok(()),
+        }
+    }
+}

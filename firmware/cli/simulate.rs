@@ -1,0 +1,47 @@
+//! `trepang simulate`
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use trepang_bench::simulator::{Dive, OPTICS};
+
+use crate::terminal;
+
+#[derive(clap::Args)]
+pub struct DiveOptions {
+    /// Each seed is another seabed, with other animals
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
+    /// How many frames to film, at 0.3 m/s
+    #[arg(long, default_value_t = 300, value_parser = clap::value_parser!(u32).range(1..=100_000))]
+    frames: u32,
+}
+
+impl DiveOptions {
+    pub fn dive(&self, frames_per_second: f64) -> Result<Dive> {
+        Dive::new(self.seed, self.frames as usize, frames_per_second)
+    }
+}
+
+/// Save a simulated dive with known lengths, to replay or to train on
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  trepang simulate dive --frames 60")]
+pub struct Simulate {
+    /// A new or empty folder
+    out: PathBuf,
+    #[command(flatten)]
+    dive: DiveOptions,
+    /// Frames a second
+    #[arg(long, default_value = "15", value_parser = crate::replay::frame_rate)]
+    fps: f64,
+}
+
+impl Simulate {
+    pub fn run(self) -> Result<()> {
+        let dive = self.dive.dive(self.fps)?;
+        let progress = terminal::progress(dive.frames);
+        dive.save(&self.out, move || progress.inc(1))?;
+        log::info!("saved {} frames; replay them with --optics {OPTICS} and the SN0.conf beside them", dive.frames);
+        Ok(())
+    }
+}

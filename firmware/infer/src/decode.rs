@@ -1,0 +1,168 @@
+//! From a network's output to detections in the picture's pixels.
+
+use ndarray::{ArrayView1, ArrayView2, s};
+use trepang_vision::{
+    geometry::{Bounds, Pixel},
+    letterbox::Placement,
+    trunk::Trunk,
+};
+
+use crate::{
+    InferError,
+    contract::{CONTROL_POINTS, Contract, Layout},
+    network::Output,
+};
+
+pub const MAX_DETECTIONS: usize = 300;
+/// Ultralytics' default, so that its exports give the boxes that their owners know.
+const ULTRALYTICS_SAME: f64 = 0.7;
+const SAME: f64 = 0.55;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Detection {
+    /// An index into [`crate::Detector::classes`].
+    pub class: usize,
+    pub score: f32,
+    pub bounds: Bounds,
+    /// These may lie outside the picture: clamping them would bend the curve.
+    pub controls: [Pixel; CONTROL_POINTS],
+    pub breadth_px: Option<f64>,
+}
+
+impl Detection {
+    pub fn trunk(&self) -> Trunk {
+        Trunk::from_controls(&self.controls)
+    }
+}
+
+/// A detection, and the weight of the anchors that have been averaged into it.
+struct Merged {
+    detection: Detection,
+    weight: f64,
+}
+
+pub struct Decoder {
+    /// Score, entry and class.
+    candidates: Vec<(f32, usize, usize)>,
+    merged: Vec<Merged>,
+}
+
+/// One run's outputs, with a column for each anchor or box.
+struct Table<'a> {
+    contract: &'a Contract,
+    columns: ArrayView2<'a, f32>,
+    breadths: Option<&'a [f32]>,
+    place: Placement,
+}
+
+impl Decoder {
+    pub fn new(outputs: &[Output]) -> Self {
+        let entries = outputs.iter().flat_map(|output| &output.shape).max().copied().unwrap_or_default();
+        Self { candidates: Vec::with_capacity(entries), merged: Vec::with_capacity(MAX_DETECTIONS) }
+    }
+
+    /// The best detections above `least_score`, best first, of one class or of all.
+    pub fn decode(
+        &mut self,
+        contract: &Contract,
+        outputs: &[Output],
+        place: Placement,
+        (least_score, only_class): (f32, Option<usize>),
+    ) -> Result<impl Iterator<Item = Detection>, InferError> {
+        let table = Table::new(contract, outputs, place)?;
+        self.candidates.clear();
+        for entry in 0..table.columns.ncols() {
+            let (score, class) = table.best_class(entry);
+            if score > least_score && class < contract.classes.len() && only_class.is_none_or(|only| only == class) {
+                self.candidates.push((score, entry, class));
+            }
+        }
+        self.candidates.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
+        let same = match contract.layout {
+            Layout::Suppressed => f64::INFINITY,
+            Layout::Anchors if contract.has_breadth => SAME,
+            Layout::Anchors => ULTRALYTICS_SAME,
+        };
+        self.merged.clear();
+        for &(score, entry, class) in &self.candidates {
+            let found = table.detection(entry, score, class);
+            let is_twin = |kept: &Detection| kept.class == class && kept.bounds.overlap(&found.bounds) > same;
+            match self.merged.iter().position(|kept| is_twin(&kept.detection)) {
+                Some(twin) if contract.has_breadth => self.merged[twin].absorb(found),
+                None if self.merged.len() < MAX_DETECTIONS => self.merged.push(Merged { detection: found, weight: vote(score) }),
+                _ => {}
+            }
+        }
+        Ok(self.merged.iter().map(|merged| merged.detection))
+    }
+}
+
+fn vote(score: f32) -> f64 {
+    f64::from(score).powi(2)
+}
+
+impl Merged {
+    /// Several anchors see each animal, and their mean is steadier than the best of them.
+    fn absorb(&mut self, mut other: Detection) {
+        let own = &mut self.detection;
+        let tips_apart = |controls: &[Pixel; CONTROL_POINTS]| {
+            (controls[0] - own.controls[0]).norm() + (controls[4] - own.controls[4]).norm()
+        };
+        let forwards = tips_apart(&other.controls);
+        other.controls.reverse();
+        if forwards < tips_apart(&other.controls) {
+            other.controls.reverse();
+        }
+        // A trunk that lies another way is another opinion, and the mean of the two would be neither.
+        if tips_apart(&other.controls) > 0.5 * own.bounds.extent().norm() {
+            return;
+        }
+        self.weight += vote(other.score);
+        let share = vote(other.score) / self.weight;
+        own.bounds = Bounds { min: own.bounds.min.lerp(&other.bounds.min, share), max: own.bounds.max.lerp(&other.bounds.max, share) };
+        own.controls = std::array::from_fn(|index| own.controls[index].lerp(&other.controls[index], share));
+        own.breadth_px = own.breadth_px.zip(other.breadth_px).map(|(own, other)| own + (other - own) * share);
+    }
+}
+
+impl<'a> Table<'a> {
+    fn new(contract: &'a Contract, outputs: &'a [Output], place: Placement) -> Result<Self, InferError> {
+        // One NaN means that the run went wrong, and then its other numbers cannot be trusted either.
+        if !outputs.iter().all(|output| output.values.iter().fold(true, |all, value| all & value.is_finite())) {
+            return Err(InferError::NotANumber);
+        }
+        let main = &outputs[0];
+        let view = ArrayView2::from_shape((main.shape[1], main.shape[2]), &main.values);
+        let view = view.map_err(|error| InferError::Ort(error.to_string()))?;
+        let columns = if contract.layout == Layout::Suppressed { view.reversed_axes() } else { view };
+        Ok(Self { contract, columns, breadths: outputs.get(1).map(|output| &output.values[..]), place })
+    }
+
+    fn best_class(&self, entry: usize) -> (f32, usize) {
+        let column = self.columns.column(entry);
+        match self.contract.layout {
+            Layout::Suppressed => (column[4], column[5] as usize),
+            Layout::Anchors => (0..self.contract.classes.len())
+                .map(|class| (column[4 + class], class))
+                .fold((0.0, 0), |best, next| if next.0 > best.0 { next } else { best }),
+        }
+    }
+
+    fn detection(&self, entry: usize, score: f32, class: usize) -> Detection {
+        let pair = |values: ArrayView1<f32>, first: usize| Pixel::new(values[first].into(), values[first + 1].into());
+        let (column, stride) = (self.columns.column(entry), self.contract.values_per_point);
+        let [min, max] = match (self.contract.layout, pair(column, 0), pair(column, 2)) {
+            (Layout::Suppressed, min, max) => [min, max],
+            (Layout::Anchors, centre, size) => [centre - size / 2.0, centre + size / 2.0],
+        }
+        .map(|corner| self.place.to_picture(corner));
+        let points = column.slice(s![column.len() - CONTROL_POINTS * stride..]);
+        Detection {
+            class,
+            score,
+            bounds: Bounds { min, max },
+            controls: std::array::from_fn(|index| self.place.to_picture(pair(points, index * stride))),
+            breadth_px: self.breadths.map(|breadths| f64::from(breadths[entry]) * self.place.scale().mean()),
+        }
+    }
+}

@@ -1,0 +1,34 @@
+//! Runs Trepang's networks on ONNX Runtime. No other crate knows `ort`.
+
+mod contract;
+mod decode;
+mod detector;
+mod network;
+mod provider;
+mod runtime;
+
+pub use contract::SEA_CUCUMBER;
+pub use decode::{Detection, MAX_DETECTIONS};
+pub use detector::Detector;
+pub use provider::ProviderChoice;
+pub use runtime::{Runtime, jetson_library};
+
+#[derive(Debug, thiserror::Error)]
+pub enum InferError {
+    #[error("cannot load ONNX Runtime: {0}")]
+    Runtime(String),
+    #[error("the {provider} provider is not available: {cause}")]
+    Provider { provider: &'static str, cause: String },
+    #[error("found {found}, but expected {expected}")]
+    Contract { found: String, expected: &'static str },
+    #[error("the model gave values that are not numbers")]
+    NotANumber,
+    #[error("{0}")]
+    Ort(String),
+}
+
+impl<R> From<ort::Error<R>> for InferError {
+    fn from(error: ort::Error<R>) -> Self {
+        Self::Ort(error.to_string())
+    }
+}

@@ -1,0 +1,79 @@
+//! Trunks drawn by a person or another tool, in place of the detector.
+
+use std::{
+    collections::{HashMap, HashSet},
+    path::Path,
+};
+
+use anyhow::{Context, Result, ensure};
+use serde::Deserialize;
+use trepang_vision::{geometry::Pixel, trunk::Trunk};
+
+use crate::text;
+
+#[derive(Deserialize)]
+struct CurvesFile {
+    frames: Vec<DrawnFrame>,
+}
+
+#[derive(Deserialize)]
+struct DrawnFrame {
+    frame: String,
+    animals: Vec<DrawnAnimal>,
+}
+
+#[derive(Deserialize)]
+struct DrawnAnimal {
+    id: u32,
+    points: Vec<[f64; 2]>,
+    breadth_px: Option<f64>,
+}
+
+pub struct Curve {
+    pub id: u32,
+    pub trunk: Trunk,
+    /// Zero for a line on a surface.
+    pub breadth_px: f64,
+    /// No later frame has this id, so its track can end.
+    pub is_last: bool,
+}
+
+/// The curves of each of `frames`, in their order.
+pub fn read(path: &Path, frames: &[String]) -> Result<Vec<Vec<Curve>>> {
+    let read = || arrange(serde_json::from_str(&text::read(path, 256)?)?, frames);
+    read().with_context(|| format!("cannot use the curves {}", path.display()))
+}
+
+fn arrange(file: CurvesFile, frames: &[String]) -> Result<Vec<Vec<Curve>>> {
+    let places: HashMap<&str, usize> = frames.iter().map(String::as_str).zip(0..).collect();
+    let mut curves: Vec<Vec<Curve>> = frames.iter().map(|_| Vec::new()).collect();
+    let (mut drawn, mut strays) = (HashSet::new(), Vec::new());
+    for DrawnFrame { frame, animals } in &file.frames {
+        let Some(&place) = frame.rsplit(['/', '\\']).next().and_then(|name| places.get(name)) else {
+            strays.push(frame);
+            continue;
+        };
+        for animal in animals {
+            ensure!(drawn.insert((place, animal.id)), "frame {frame} has id {} twice", animal.id);
+            curves[place].push(fit(animal).with_context(|| format!("frame {frame}, id {}", animal.id))?);
+        }
+    }
+    if let [first, ..] = strays[..] {
+        ensure!(strays.len() < file.frames.len(), "the input has none of its frames, such as {first}");
+        log::warn!("the input lacks {} of the frames with curves, such as {first}", strays.len());
+    }
+    let mut seen_later = HashSet::new();
+    for curve in curves.iter_mut().rev().flatten() {
+        curve.is_last = seen_later.insert(curve.id);
+    }
+    Ok(curves)
+}
+
+fn fit(animal: &DrawnAnimal) -> Result<Curve> {
+    let points: Vec<Pixel> = animal.points.iter().map(|&point| point.into()).collect();
+    ensure!(points.iter().all(|point| point.amax() < 1e6), "a point is far outside any picture");
+    let trunk = Trunk::through(&points).context("a curve needs two or more different points")?;
+    let breadth_px = animal.breadth_px.unwrap_or_default();
+    ensure!(breadth_px >= 0.0, "breadth_px is negative");
+    Ok(Curve { id: animal.id, trunk, breadth_px, is_last: false })
+}

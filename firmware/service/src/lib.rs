@@ -1,0 +1,13 @@
+//! The path of a frame: sources, the pipeline, and the link to the controller.
+
+pub mod calibration;
+pub mod curves;
+pub mod decode;
+pub mod folder;
+pub mod link;
+pub mod pipeline;
+pub mod replay;
+pub mod report;
+pub mod source;
+mod subject;
+mod text;

@@ -1,0 +1,137 @@
+//! Runs every frame of a source through the pipeline and the link.
+//!
+//! Reading and reporting have a thread each. A fixed pool of slots goes round the three stages, and a
+//! stage with no slot waits, so no frame is dropped and memory stays flat.
+
+use std::{
+    sync::mpsc::{Receiver, SyncSender, sync_channel},
+    thread,
+};
+
+use anyhow::{Result, anyhow, ensure};
+use trepang_board::Uart;
+use trepang_vision::{camera::Rig, geometry::Size, image::Picture};
+use trepang_wire::{Faults, State};
+
+use crate::{
+    link::Link,
+    pipeline::{Frame, Pipeline, Trunks},
+    report::Report,
+    source::{Source, StereoImage},
+};
+
+const SLOTS: usize = 4;
+
+pub enum Event<'a> {
+    Frame { index: usize, name: &'a str, left: &'a Picture<'a>, report: &'a Report },
+    Skipped { name: &'a str, cause: &'a anyhow::Error },
+    /// The tracks that were still open at the end.
+    End(&'a Report),
+}
+
+#[derive(Default)]
+struct Slot {
+    index: usize,
+    image: StereoImage,
+    failure: Option<anyhow::Error>,
+    report: Report,
+}
+
+pub struct Replay {
+    pipeline: Pipeline,
+    eye: Size,
+    frames_per_second: f64,
+    link: Option<Link<Uart>>,
+    /// A line that fails costs no results on the desk; it is reported at the end.
+    line_failure: Option<std::io::Error>,
+}
+
+impl Replay {
+    pub fn new(rig: Rig, trunks: Trunks, frames_per_second: f64, mut link: Option<Link<Uart>>) -> Self {
+        if let Some(link) = &mut link {
+            (link.status.provider, link.status.state) = (trunks.provider(), State::Measuring);
+        }
+        Self { pipeline: Pipeline::new(rig, trunks), eye: rig.size, frames_per_second, link, line_failure: None }
+    }
+
+    /// `watch` is told of each frame in order. If it fails, the replay stops.
+    pub fn run(mut self, source: &mut dyn Source, mut watch: impl FnMut(Event) -> Result<()> + Send) -> Result<()> {
+        let (names, eye) = (source.names(), self.eye);
+        let [(to_reader, empty), (to_pipeline, read), (to_watcher, measured)] = [(); 3].map(|()| sync_channel(SLOTS));
+        (0..SLOTS).try_for_each(|_| to_reader.send(Slot::default())).map_err(|_| anyhow!("the reader has gone"))?;
+        let watched = thread::scope(|scope| {
+            scope.spawn(|| read_frames(source, names.len(), eye, empty, to_pipeline));
+            let watcher = scope.spawn(|| watch_frames(&names, &mut watch, measured, to_reader));
+            self.measure_frames(read, to_watcher);
+            watcher.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        });
+        let (mut report, end_s) = (Report::new(), names.len() as f64 / self.frames_per_second);
+        self.pipeline.finish(end_s, &mut report);
+        let watched = watched.and_then(|()| watch(Event::End(&report)));
+        self.use_link(|link| {
+            link.publish_animals(&report);
+            match link.drain(end_s)? {
+                0 => {}
+                unsent => log::warn!("the serial line is blocked: {unsent} animal records were not sent"),
+            }
+            Ok(())
+        });
+        watched?;
+        self.line_failure.map_or(Ok(()), |error| Err(anyhow!(error).context("the serial line failed")))
+    }
+
+    fn measure_frames(&mut self, read: Receiver<Slot>, measured: SyncSender<Slot>) {
+        for mut slot in read {
+            let time_s = slot.index as f64 / self.frames_per_second;
+            let eyes = slot.failure.is_none().then(|| slot.image.eyes().ok()).flatten();
+            if let Some(eyes) = eyes {
+                self.pipeline.process(&Frame { index: slot.index, time_s, eyes }, &mut slot.report);
+            }
+            self.use_link(|link| {
+                if eyes.is_some() { link.publish(&slot.report) } else { link.drop_frame(Faults::BAD_FRAME) }
+                link.pump(time_s)
+            });
+            if measured.send(slot).is_err() {
+                break;
+            }
+        }
+    }
+
+    fn use_link(&mut self, action: impl FnOnce(&mut Link<Uart>) -> std::io::Result<()>) {
+        if let Some(Err(error)) = self.link.as_mut().map(action) {
+            (self.link, self.line_failure) = (None, Some(error));
+        }
+    }
+}
+
+fn read_frames(source: &mut dyn Source, count: usize, eye: Size, empty: Receiver<Slot>, read: SyncSender<Slot>) {
+    for (index, mut slot) in (0..count).zip(empty) {
+        let outcome = source.read(index, &mut slot.image).and_then(|()| {
+            let found = slot.image.eyes()?[0].size();
+            ensure!(found == eye, "its eyes are {found}, not {eye}");
+            Ok(())
+        });
+        (slot.index, slot.failure) = (index, outcome.err());
+        if read.send(slot).is_err() {
+            break;
+        }
+    }
+}
+
+fn watch_frames(
+    names: &[String],
+    watch: &mut impl FnMut(Event) -> Result<()>,
+    measured: Receiver<Slot>,
+    empty: SyncSender<Slot>,
+) -> Result<()> {
+    for slot in measured {
+        let name = &names[slot.index];
+        match &slot.failure {
+            Some(cause) => watch(Event::Skipped { name, cause })?,
+            None => watch(Event::Frame { index: slot.index, name, left: &slot.image.eyes()?[0], report: &slot.report })?,
+        }
+        // The reader leaves once it has read the last frame.
+        empty.send(slot).ok();
+    }
+    Ok(())
+}

@@ -1,0 +1,101 @@
+//! Recorded frames, from wherever they are kept.
+
+use std::{
+    hash::{DefaultHasher, Hash, Hasher},
+    path::Path,
+};
+
+use anyhow::{Context, Result, ensure};
+use trepang_vision::{
+    geometry::Size,
+    image::{Image, Picture},
+};
+
+use crate::{
+    decode::ImageReading,
+    folder::{self, StereoFiles},
+};
+
+/// A stereo frame's memory: one image with both eyes side by side, or an image for each.
+#[derive(Default)]
+pub struct StereoImage {
+    pub images: [Image; 2],
+    pub side_by_side: bool,
+}
+
+impl StereoImage {
+    pub fn eyes(&self) -> Result<[Picture<'_>; 2]> {
+        let picture = |eye: usize| self.images[eye].picture().context("the image is empty");
+        if self.side_by_side {
+            let both = picture(0)?;
+            return both.halves().with_context(|| format!("{} cannot be two eyes side by side", both.size()));
+        }
+        let (left, right) = (picture(0)?, picture(1)?);
+        ensure!(left.size() == right.size(), "the left eye is {} but the right is {}", left.size(), right.size());
+        Ok([left, right])
+    }
+}
+
+pub trait Source: Send {
+    /// One for each frame.
+    fn names(&self) -> Vec<String>;
+    fn read(&mut self, index: usize, out: &mut StereoImage) -> Result<()>;
+}
+
+/// What the first frames of a source say about it.
+pub struct Preview {
+    pub eye: Size,
+    /// The same for the same input, so that a replay repeats exactly, and different for another dive.
+    pub fingerprint: u32,
+}
+
+impl Preview {
+    /// Looks at a few frames, so that a damaged first one or a stray picture does not decide the size.
+    pub fn of(source: &mut dyn Source, is_usual: impl Fn(Size) -> bool) -> Result<Self> {
+        const READABLE_TRIES: usize = 8;
+        let (names, mut image) = (source.names(), StereoImage::default());
+        let (mut unusual, mut first_error) = (Vec::new(), None);
+        for (index, name) in names.iter().enumerate() {
+            match source.read(index, &mut image).and_then(|()| Ok(image.eyes()?[0].size())) {
+                Ok(eye) => {
+                    let mut hasher = DefaultHasher::new();
+                    (&names, image.images[0].bytes()).hash(&mut hasher);
+                    let preview = Self { eye, fingerprint: hasher.finish() as u32 };
+                    if is_usual(eye) {
+                        return Ok(preview);
+                    }
+                    unusual.push(preview);
+                }
+                Err(error) => first_error = first_error.or(Some(error.context(format!("no frame can be read; {name}")))),
+            }
+            if unusual.len() == READABLE_TRIES {
+                break;
+            }
+        }
+        unusual.pop().ok_or_else(|| first_error.unwrap_or_else(|| anyhow::anyhow!("there are no frames")))
+    }
+}
+
+pub struct Folder {
+    frames: Vec<StereoFiles>,
+    reading: ImageReading,
+}
+
+impl Folder {
+    pub fn open(path: &Path) -> Result<Self> {
+        Ok(Self { frames: folder::stereo_frames(path)?, reading: ImageReading::new(true)? })
+    }
+}
+
+impl Source for Folder {
+    fn names(&self) -> Vec<String> {
+        self.frames.iter().map(|frame| frame.first.name.clone()).collect()
+    }
+
+    fn read(&mut self, index: usize, out: &mut StereoImage) -> Result<()> {
+        let StereoFiles { first, right } = self.frames.get(index).context("no such frame")?;
+        out.side_by_side = right.is_none();
+        self.reading.read(&first.path, &mut out.images[0])?;
+        right.iter().try_for_each(|right| self.reading.read(right, &mut out.images[1]).context("its right eye"))
+    }
+}

@@ -1,0 +1,81 @@
+//! One trunk in one frame, drawn or detected, and the rules for measuring it.
+
+use trepang_infer::Detection;
+use trepang_vision::{
+    fusion::View,
+    geometry::{Bounds, Point},
+    image::Plane,
+    stereo::{Stereo, Unmeasured},
+    tracks::Candidate,
+    trunk::Trunk,
+};
+use trepang_wire::{Faults, Flags};
+
+use crate::curves::Curve;
+
+/// For a model that gives no breadth.
+const USUAL_BREADTH: f64 = 0.28;
+/// How well a person places each tip.
+const DRAWN_TIP_PX: f64 = 0.7;
+
+pub struct Subject {
+    pub track: Option<u32>,
+    pub candidate: Candidate,
+    pub trunk: Trunk,
+    breadth_px: Option<f64>,
+    /// The standard deviation of the trunk's length, as a share of it.
+    doubt: f64,
+    cut_off: bool,
+    pub ends_track: bool,
+}
+
+impl Subject {
+    pub fn drawn(curve: &Curve) -> Self {
+        Self {
+            track: Some(curve.id),
+            candidate: Candidate { bounds: curve.trunk.bounds().grown(curve.breadth_px / 2.0), score: 1.0 },
+            trunk: curve.trunk,
+            breadth_px: Some(curve.breadth_px),
+            doubt: std::f64::consts::SQRT_2 * DRAWN_TIP_PX / curve.trunk.length(),
+            cut_off: false,
+            ends_track: curve.is_last,
+        }
+    }
+
+    pub fn detected(found: &Detection, doubt: f64, frame: &Bounds) -> Self {
+        let trunk = found.trunk();
+        // A network ends a cut animal's trunk a little inside the picture, so a tip near the edge proves nothing.
+        let margin = (0.1 * trunk.length()).max(0.006 * frame.extent().x);
+        let cut_off = trunk.tips().iter().any(|&tip| frame.inset(tip) < margin);
+        let candidate = Candidate { bounds: found.bounds, score: found.score };
+        Self { track: None, candidate, trunk, breadth_px: found.breadth_px, doubt, cut_off, ends_track: false }
+    }
+
+    /// Whether this is a second box on an animal, or on a part of it. Neighbours and crossing animals are not.
+    pub fn repeats(&self, better: &Self) -> bool {
+        self.candidate.bounds.overlap(&better.candidate.bounds) > 0.1
+            && self.trunk.distance_to(&better.trunk).min(better.trunk.distance_to(&self.trunk)) < 0.5 * better.breadth()
+    }
+
+    fn breadth(&self) -> f64 {
+        self.breadth_px.unwrap_or(USUAL_BREADTH * self.trunk.length())
+    }
+
+    pub fn measure(&self, stereo: &mut Stereo, eyes: &[Plane; 2], faults: Faults) -> Result<(View, Point), Unmeasured> {
+        if !faults.is_empty() {
+            return Err(Flags::CAMERA_FAULT.into());
+        }
+        if self.cut_off {
+            return Err(Flags::CUT_OFF.into());
+        }
+        let measured = stereo.measure(eyes, &self.trunk, self.breadth())?;
+        let view = View {
+            length: measured.length,
+            own_sigma: measured.sigma,
+            // The same animal gets much the same trunk in every frame, right or wrong.
+            shared_sigma: measured.calibration_sigma.hypot(self.doubt * measured.length),
+            breadth: self.breadth_px.and(measured.breadth),
+        };
+        Ok((view, measured.position))
+    }
+}

@@ -1,0 +1,23 @@
+//! Middlebury's `calib.txt`: an already rectified pair.
+
+use nalgebra::{Rotation3, Vector2};
+
+use super::{CalibrationError, Entries};
+use crate::{
+    camera::{Camera, Distortion, Rig},
+    geometry::{Pixel, Point, Size},
+};
+
+pub fn rig(entries: &Entries) -> Result<Rig, CalibrationError> {
+    let camera = |key| {
+        let [fx, _, cx, _, fy, cy, _, _, _] = entries.numbers("", key)?;
+        Ok(Camera::new(Vector2::new(fx, fy), Pixel::new(cx, cy), Distortion::NONE))
+    };
+    Ok(Rig {
+        left: camera("cam0")?,
+        right: camera("cam1")?,
+        rotation: Rotation3::identity(),
+        translation: Point::new(-entries.number("", "baseline")?, 0.0, 0.0),
+        size: Size::new(entries.number("", "width")? as usize, entries.number("", "height")? as usize),
+    })
+}

@@ -1,0 +1,193 @@
+//! Views of pixels in the layout that a camera or decoder left them in, so that nothing is converted whole.
+
+use crate::geometry::Size;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Format {
+    #[default]
+    Grey,
+    Rgb,
+    /// Three full-range YCbCr planes as in a JPEG, each chroma sample covering this many pixels.
+    Planar(Size),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Layout {
+    pub size: Size,
+    pub format: Format,
+    /// Bytes from one row of the first plane to the next.
+    pub stride: usize,
+}
+
+impl Layout {
+    /// Rows with no more padding than the format needs.
+    pub fn packed(size: Size, format: Format) -> Self {
+        let stride = match format {
+            Format::Grey => size.width,
+            Format::Rgb => 3 * size.width,
+            Format::Planar(cell) => size.width.next_multiple_of(cell.width),
+        };
+        Self { size, format, stride }
+    }
+
+    pub fn bytes(&self) -> usize {
+        match self.format {
+            Format::Planar(cell) => {
+                let luma = self.stride * self.size.height.next_multiple_of(cell.height);
+                luma + 2 * (luma / cell.area())
+            }
+            _ => self.stride * self.size.height,
+        }
+    }
+}
+
+/// Owned pixels, whose memory is reused from frame to frame.
+#[derive(Clone, Debug, Default)]
+pub struct Image {
+    layout: Layout,
+    bytes: Vec<u8>,
+}
+
+impl Image {
+    /// Takes on a layout and gives its bytes to fill. Allocates only to grow.
+    pub fn reshape(&mut self, layout: Layout) -> &mut [u8] {
+        self.layout = layout;
+        self.bytes.resize(layout.bytes(), 0);
+        &mut self.bytes
+    }
+
+    pub fn layout(&self) -> Layout {
+        self.layout
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// `None` while the image is empty.
+    pub fn picture(&self) -> Option<Picture<'_>> {
+        Picture::new(&self.bytes, self.layout)
+    }
+}
+
+/// One channel of a picture. It is never empty.
+#[derive(Clone, Copy)]
+pub struct Plane<'a> {
+    bytes: &'a [u8],
+    stride: usize,
+    /// Bytes from one sample to the next.
+    pub step: usize,
+    /// In samples.
+    pub size: Size,
+    /// The pixels that one sample covers.
+    pub cell: Size,
+}
+
+impl<'a> Plane<'a> {
+    /// From the row's first sample to its last.
+    pub fn row(&self, y: usize) -> &'a [u8] {
+        &self.bytes[y * self.stride..][..(self.size.width - 1) * self.step + 1]
+    }
+
+    pub fn at(&self, x: usize, y: usize) -> f32 {
+        f32::from(self.bytes[y * self.stride + x * self.step])
+    }
+
+    /// Bilinear, with the edges carried outwards.
+    #[inline]
+    pub fn sample(&self, x: f32, y: f32) -> f32 {
+        let (left, right, across) = taps(x, self.size.width);
+        let (top, bottom, down) = taps(y, self.size.height);
+        let along = |y| mix(self.at(left, y), self.at(right, y), across);
+        mix(along(top), along(bottom), down)
+    }
+
+    fn columns(&self, first_pixel: usize, pixels: usize) -> Self {
+        let size = Size::new(pixels.div_ceil(self.cell.width), self.size.height);
+        Self { bytes: &self.bytes[first_pixel / self.cell.width * self.step..], size, ..*self }
+    }
+}
+
+/// The two samples on either side of `position`, and the second one's share.
+#[inline]
+pub(crate) fn taps(position: f32, count: usize) -> (usize, usize, f32) {
+    let position = position.max(0.0).min((count - 1) as f32);
+    let first = position as u32;
+    (first as usize, (first as usize + 1).min(count - 1), position - first as f32)
+}
+
+#[inline]
+pub(crate) fn mix(first: f32, second: f32, share: f32) -> f32 {
+    first + (second - first) * share
+}
+
+#[derive(Clone, Copy)]
+pub struct Picture<'a> {
+    pub planes: [Plane<'a>; 3],
+    format: Format,
+}
+
+impl<'a> Picture<'a> {
+    /// `None` if the layout is empty or `bytes` does not fill it.
+    pub fn new(bytes: &'a [u8], layout: Layout) -> Option<Self> {
+        let Layout { size, format, stride } = layout;
+        if size.area() == 0 || stride < Layout::packed(size, format).stride || bytes.len() < layout.bytes() {
+            return None;
+        }
+        let plane = |start: usize, step, stride, cell: Size| {
+            let size = Size::new(size.width.div_ceil(cell.width), size.height.div_ceil(cell.height));
+            Plane { bytes: &bytes[start..], stride, step, size, cell }
+        };
+        let full = |start, step| plane(start, step, stride, Size::new(1, 1));
+        let planes = match format {
+            Format::Grey => [full(0, 1); 3],
+            Format::Rgb => [full(0, 3), full(1, 3), full(2, 3)],
+            Format::Planar(cell) => {
+                let luma = stride * size.height.next_multiple_of(cell.height);
+                let chroma = |start| plane(start, 1, stride / cell.width, cell);
+                [full(0, 1), chroma(luma), chroma(luma + luma / cell.area())]
+            }
+        };
+        Some(Self { planes, format })
+    }
+
+    pub fn size(&self) -> Size {
+        self.planes[0].size
+    }
+
+    /// The plane that stereo matches on. Under water, green carries the detail.
+    pub fn brightness(&self) -> Plane<'a> {
+        self.planes[usize::from(self.format == Format::Rgb)]
+    }
+
+    /// The left and right eyes of a side-by-side picture, if its width is even.
+    pub fn halves(&self) -> Option<[Self; 2]> {
+        let half = self.size().width / 2;
+        let eye = |first| Self { planes: self.planes.map(|plane| plane.columns(first, half)), ..*self };
+        self.size().width.is_multiple_of(2).then(|| [eye(0), eye(half)])
+    }
+
+    /// Turns one sample of each plane into red, green and blue, from 0 to 255.
+    #[inline]
+    pub fn to_rgb(&self, [first, second, third]: [f32; 3]) -> [f32; 3] {
+        let (luma, blue, red) = match self.format {
+            Format::Grey | Format::Rgb => return [first, second, third],
+            Format::Planar(_) => (first, second - 128.0, third - 128.0),
+        };
+        [luma + 1.402 * red, luma - 0.344_136 * blue - 0.714_136 * red, luma + 1.772 * blue]
+            .map(|channel| channel.clamp(0.0, 255.0))
+    }
+
+    /// Converts the whole picture, for people to look at.
+    pub fn copy_as_rgb(&self, out: &mut Image) {
+        let width = self.size().width;
+        let rows = out.reshape(Layout::packed(self.size(), Format::Rgb)).chunks_exact_mut(3 * width);
+        for (y, row) in rows.enumerate() {
+            let sources = self.planes.map(|plane| (plane.row(y / plane.cell.height), plane.step, plane.cell.width.ilog2()));
+            for (x, pixel) in row.as_chunks_mut().0.iter_mut().enumerate() {
+                let samples = sources.map(|(row, step, shift)| f32::from(row[(x >> shift) * step]));
+                *pixel = self.to_rgb(samples).map(|channel| (channel + 0.5) as u8);
+            }
+        }
+    }
+}

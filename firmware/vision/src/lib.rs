@@ -1,0 +1,19 @@
+//! Pure computation: images, cameras and their files, curves, stereo and tracks.
+//!
+//! Lengths are in millimetres. Pixels have (0, 0) at the centre of the first one. Whatever works on a
+//! frame allocates in its constructor and never again.
+
+pub mod calibration;
+pub mod camera;
+pub mod fusion;
+pub mod geometry;
+pub mod image;
+pub mod letterbox;
+pub mod motion;
+pub mod optics;
+pub mod stereo;
+pub mod tracks;
+pub mod trunk;
+
+/// The most animals that are followed and measured in one frame.
+pub const MAX_ANIMALS: usize = 64;

@@ -1,0 +1,182 @@
+//! Measures one trunk: finds it in the right eye, fits one smooth 3D curve, and takes its arc length.
+
+mod align;
+mod patch;
+mod profile;
+mod rectify;
+mod search;
+mod strip;
+
+use align::{Aligner, Mismatch};
+use patch::Patch;
+use profile::{Column, Evidence, Prior, Profile, UNKNOWN};
+use rectify::FlatEye;
+use search::Search;
+use strip::{LARGEST_WINDOW, PerStation, STATIONS, Strip};
+use trepang_wire::Flags;
+
+use crate::{
+    camera::Rig,
+    geometry::{Pixel, Point, median},
+    image::Plane,
+    trunk::{Trunk, path_length},
+};
+
+const SHORTEST_PX: f64 = 12.0;
+/// Below this, the pixel by which a calibration may be off is a tenth of the length.
+const LEAST_DISPARITY_PX: f64 = 8.0;
+const LEAST_CORRELATION: f64 = 0.45;
+/// A rival match must leave this many times as much unexplained as the best one.
+const UNIQUENESS: f64 = 1.3;
+const ALIGNMENT_STEPS: usize = 4;
+/// Steeper than this, a body hides its own far tip: the cosine of 65 degrees.
+const STEEPEST: f64 = 0.42;
+/// The largest standard deviation from stereo, as a share of the length.
+const LEAST_PRECISION: f64 = 0.06;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Measurement {
+    pub length: f64,
+    /// From this frame's stereo alone.
+    pub sigma: f64,
+    /// What the calibration may add, the same in every frame.
+    pub calibration_sigma: f64,
+    pub breadth: Option<f64>,
+    /// The middle of the trunk's visible surface.
+    pub position: Point,
+}
+
+/// Why there is no length, and where the animal is if that much is known.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Unmeasured {
+    pub flags: Flags,
+    pub position: Option<Point>,
+}
+
+impl From<Flags> for Unmeasured {
+    fn from(flags: Flags) -> Self {
+        Self { flags, position: None }
+    }
+}
+
+pub struct Stereo {
+    rig: Rig,
+    eyes: [FlatEye; 2],
+    patches: [Patch; 2],
+    slopes: [Patch; 2],
+    search: Search,
+    aligner: Aligner,
+}
+
+impl Stereo {
+    pub fn new(rig: Rig) -> Self {
+        let patches = || [(); 2].map(|()| Patch::with_room_for(LARGEST_WINDOW));
+        let eyes = FlatEye::pair(&rig);
+        Self { rig, eyes, patches: patches(), slopes: patches(), search: Search::new(), aligner: Aligner::new() }
+    }
+
+    /// A breadth of zero measures a line on a surface. Otherwise the length is along the body's axis.
+    pub fn measure(&mut self, eyes: &[Plane; 2], trunk: &Trunk, breadth_px: f64) -> Result<Measurement, Unmeasured> {
+        let (frame, extent) = (self.rig.size.bounds(), trunk.bounds());
+        if !(frame.inset(extent.min) >= 0.0 && frame.inset(extent.max) >= 0.0) {
+            return Err(Flags::CUT_OFF.into());
+        }
+        let strip = Strip::new(&self.eyes[0], trunk, breadth_px).filter(|_| trunk.length() >= SHORTEST_PX);
+        let strip = strip.ok_or(Flags::OUT_OF_RANGE)?;
+        for (eye, window) in [strip.left, strip.right].iter().enumerate() {
+            self.eyes[eye].resample(&eyes[eye], window, &mut self.patches[eye]);
+            self.patches[eye].smooth(&mut self.slopes[eye]);
+            self.slopes[eye].halved_slope_of(&self.patches[eye]);
+        }
+        let (prior, mut profile) = self.find(&strip)?;
+        let mut mismatch = Mismatch::NONE;
+        for _ in 0..ALIGNMENT_STEPS {
+            let evidence = self.aligner.step(&strip, &self.patches, &profile.disparities, &mut mismatch);
+            profile = prior.fit(&evidence, &profile.disparities, 2).ok_or(Flags::NO_MATCH)?;
+        }
+        self.conclude(&strip, &prior, &profile, trunk)
+    }
+
+    /// A first profile from the search over every depth.
+    fn find(&mut self, strip: &Strip) -> Result<(Prior, Profile), Flags> {
+        let path = self.search.best_path(strip, &self.slopes[0], &self.slopes[1]);
+        if std::env::var_os("DBG").is_some() { eprintln!("PATH {:.3} {:.3}", path.score, path.rival); }
+        if path.score < LEAST_CORRELATION {
+            return Err(Flags::NO_MATCH);
+        }
+        if 1.0 - path.rival < UNIQUENESS * (1.0 - path.score) + 0.04 {
+            return Err(Flags::AMBIGUOUS);
+        }
+        let middle = median(&mut { path.disparities }[strip.body()]).ok_or(Flags::NO_MATCH)?;
+        if middle * strip.left.step < LEAST_DISPARITY_PX || middle > strip.largest_disparity - 4.0 {
+            return Err(Flags::OUT_OF_RANGE);
+        }
+        let evidence = std::array::from_fn(|station| Evidence {
+            disparity: path.disparities[station],
+            variance: if strip.body().contains(&station) { 0.5 / path.correlations[station].max(0.1).powi(4) } else { UNKNOWN },
+        });
+        let prior = Prior::new(strip, middle);
+        let profile = prior.fit(&evidence, &[middle; STATIONS], 4).ok_or(Flags::NO_MATCH)?;
+        Ok((prior, profile))
+    }
+
+    /// The visible ridge in space, and whether the right eye sees all of it.
+    fn lift(&self, strip: &Strip, disparities: &PerStation<f64>) -> Option<(PerStation<Point>, bool)> {
+        let (mut ridge, mut in_view) = ([Point::zeros(); STATIONS], true);
+        for ((point, station), disparity) in ridge.iter_mut().zip(strip.stations).zip(disparities) {
+            let flat = |station: Pixel| strip.left.origin + station * strip.left.step;
+            let right = self.eyes[1].pixel(flat(station - Pixel::x() * *disparity))?;
+            in_view &= self.rig.size.bounds().inset(right) >= 0.0;
+            *point = self.rig.triangulate(self.eyes[0].pixel(flat(station))?, right)?;
+        }
+        Some((ridge, in_view))
+    }
+
+    fn conclude(&self, strip: &Strip, prior: &Prior, profile: &Profile, trunk: &Trunk) -> Result<Measurement, Unmeasured> {
+        let disparities = &profile.disparities;
+        let (ridge, in_view) = self.lift(strip, disparities).ok_or(Flags::OUT_OF_RANGE)?;
+        let position = (ridge[STATIONS / 2 - 1] + ridge[STATIONS / 2]) / 2.0;
+        let refuse = |flags| Err(Unmeasured { flags, position: Some(position) });
+        let side_on = path_length(&ridge.map(|point| point.normalize())) * position.norm();
+        // The axis lies one radius behind the ridge, and so is that much farther away too.
+        let angular_radius = strip.radius / strip.length() * side_on / position.norm();
+        let radius = position.norm() * angular_radius / (1.0 - angular_radius.min(0.5));
+        let axis = ridge.map(|point| point + point.normalize() * radius);
+        let length = path_length(&axis) * trunk.length() / path_length(&trunk.evenly::<STATIONS>());
+        let sigma = length_sigma(&axis, prior, profile);
+        if !in_view {
+            return refuse(Flags::CUT_OFF);
+        }
+        if side_on < STEEPEST * path_length(&ridge) {
+            return refuse(Flags::END_ON);
+        }
+        if !(0.0..=LEAST_PRECISION * length).contains(&sigma) {
+            return refuse(Flags::AMBIGUOUS);
+        }
+        // Scale is good to about half a percent, and convergence to about half a pixel.
+        let calibration_sigma = length * 0.005_f64.hypot(0.5 / (disparities[STATIONS / 2] * strip.left.step));
+        Ok(Measurement { length, sigma, calibration_sigma, breadth: (radius > 0.0).then_some(2.0 * radius), position })
+    }
+}
+
+/// Carries the profile's uncertainty into the length.
+fn length_sigma(axis: &PerStation<Point>, prior: &Prior, profile: &Profile) -> f64 {
+    // One more sample of disparity moves a point towards the camera by this much.
+    let nearer = |station: usize| -axis[station] / profile.disparities[station];
+    let mut gradient = Column::zeros();
+    for station in 1..STATIONS {
+        let along = (axis[station] - axis[station - 1]).try_normalize(0.0).unwrap_or_default();
+        gradient[station] += along.dot(&nearer(station));
+        gradient[station - 1] -= along.dot(&nearer(station - 1));
+    }
+    // Seen square on, an unknown slope has no gradient but still adds length, by half its square.
+    let second_order: f64 = [(0, STATIONS / 3), (STATIONS / 3, 2 * STATIONS / 3), (2 * STATIONS / 3, STATIONS - 1)]
+        .map(|(from, to)| {
+            let mut rise = Column::zeros();
+            (rise[from], rise[to]) = (-nearer(from).norm(), nearer(to).norm());
+            0.5 * prior.variance_of(profile, &rise) / path_length(&axis[from..=to])
+        })
+        .iter()
+        .sum();
+    prior.variance_of(profile, &gradient).sqrt().hypot(second_order)
+}

@@ -1,0 +1,79 @@
+//! One smooth disparity profile along the trunk, as a Gaussian process.
+//!
+//! The prior says what a body can do: lie on a tilted bed, slope, and bend gently. Noise then cannot
+//! add length as it does in a sum of chords, and a stretch with no texture shows up in the variance.
+
+use nalgebra::{Cholesky, Const, SMatrix, SVector};
+
+use super::strip::{PerStation, STATIONS, Strip};
+use crate::geometry::Pixel;
+
+pub type Column = SVector<f64, STATIONS>;
+type Square = SMatrix<f64, STATIONS, STATIONS>;
+
+/// Standard deviations of the bed's tilt and of the body's own slope, as tangents.
+const TILT: f64 = 0.6;
+const SLOPE: f64 = 0.3;
+/// How far the body bends towards the camera, and over what distance, as shares of its length.
+const BEND: f64 = 0.05;
+const BEND_REACH: f64 = 0.22;
+/// A station this many standard deviations from the profile counts half.
+const OUTLIER: f64 = 2.0;
+/// The variance of a station that says nothing.
+pub const UNKNOWN: f64 = 1e6;
+
+#[derive(Clone, Copy)]
+pub struct Evidence {
+    pub disparity: f64,
+    pub variance: f64,
+}
+
+pub struct Prior {
+    mean: f64,
+    covariance: Square,
+}
+
+pub struct Profile {
+    pub disparities: PerStation<f64>,
+    factors: Cholesky<f64, Const<STATIONS>>,
+}
+
+impl Prior {
+    pub fn new(strip: &Strip, mean: f64) -> Self {
+        // Disparity for each sample of depth.
+        let relief = mean.max(1.0) / strip.focal;
+        let centre = strip.stations.iter().sum::<Pixel>() / STATIONS as f64;
+        let along = |station: usize| station as f64 / (STATIONS - 1) as f64 - 0.5;
+        let bends: PerStation<f64> =
+            std::array::from_fn(|apart| BEND.powi(2) * (-0.5 * ((along(apart) + 0.5) / BEND_REACH).powi(2)).exp());
+        let covariance = Square::from_fn(|a, b| {
+            let bed = TILT.powi(2) * (strip.stations[a] - centre).dot(&(strip.stations[b] - centre));
+            let body = strip.length().powi(2) * (SLOPE.powi(2) * along(a) * along(b) + bends[a.abs_diff(b)]);
+            100.0 + relief.powi(2) * (bed + body)
+        });
+        Self { mean, covariance }
+    }
+
+    /// Fits robustly, judging outliers first against `start`.
+    pub fn fit(&self, evidence: &PerStation<Evidence>, start: &PerStation<f64>, rounds: usize) -> Option<Profile> {
+        let mut profile: Option<Profile> = None;
+        for _ in 0..rounds {
+            let current = profile.as_ref().map_or(start, |profile| &profile.disparities);
+            let noise = Column::from_fn(|station, _| {
+                let Evidence { disparity, variance } = evidence[station];
+                variance + ((disparity - current[station]) / OUTLIER).powi(2)
+            });
+            let factors = (self.covariance + Square::from_diagonal(&noise)).cholesky()?;
+            let seen = Column::from_fn(|station, _| evidence[station].disparity - self.mean);
+            let disparities = (self.covariance * factors.solve(&seen)).add_scalar(self.mean).into();
+            profile = Some(Profile { disparities, factors });
+        }
+        profile
+    }
+
+    /// The variance of a weighted sum of the profile's disparities.
+    pub fn variance_of(&self, profile: &Profile, weights: &Column) -> f64 {
+        let spread = self.covariance * weights;
+        (weights.dot(&spread) - spread.dot(&profile.factors.solve(&spread))).max(0.0)
+    }
+}

@@ -1,0 +1,103 @@
+//! Finds the trunk in the right eye to the nearest two samples, over the whole range of depth.
+
+use super::{
+    patch::Patch,
+    strip::{MOST_SHIFTS, PerStation, STATIONS, Strip},
+};
+
+const SHIFTS: usize = MOST_SHIFTS / 2;
+/// The correlation that a path gives up to move by one shift between stations.
+const JUMP_COST: f32 = 0.12;
+/// Shifts this near the best path belong to the same match.
+const PEAK_WIDTH: usize = 3;
+
+pub struct Path {
+    pub disparities: PerStation<f64>,
+    pub correlations: PerStation<f64>,
+    /// The mean correlation along the path, less the cost of its jumps.
+    pub score: f64,
+    /// The same for the best path elsewhere.
+    pub rival: f64,
+}
+
+pub struct Search {
+    correlations: Box<PerStation<[f32; SHIFTS]>>,
+    totals: Box<PerStation<[f32; SHIFTS]>>,
+}
+
+impl Search {
+    pub fn new() -> Self {
+        Self { correlations: Box::new([[0.0; SHIFTS]; STATIONS]), totals: Box::new([[0.0; SHIFTS]; STATIONS]) }
+    }
+
+    /// The patches are halved slopes of the strip's two windows.
+    pub fn best_path(&mut self, strip: &Strip, left: &Patch, right: &Patch) -> Path {
+        let shifts = (right.size().width - left.size().width + 1).min(SHIFTS);
+        let reach = (0.4 * strip.radius).round().clamp(3.0, 7.0) as usize;
+        for station in strip.body() {
+            let centre = strip.stations[station].map(|axis| (axis / 2.0) as usize);
+            let span = |centre: usize, side: usize| centre.saturating_sub(reach)..side.min(centre + reach + 1);
+            let window = [span(centre.x, left.size().width), span(centre.y, left.size().height)];
+            correlate(left, right, window, &mut self.correlations[station][..shifts]);
+        }
+        let (score, path) = self.trace(strip, shifts);
+        let correlations = std::array::from_fn(|station| f64::from(self.correlations[station][path[station]]));
+        for station in strip.body() {
+            let peak = path[station].saturating_sub(PEAK_WIDTH)..shifts.min(path[station] + PEAK_WIDTH + 1);
+            self.correlations[station][peak].fill(-1.0);
+        }
+        let disparities = path.map(|shift| strip.largest_disparity - 2.0 * shift as f64);
+        Path { disparities, correlations, score, rival: self.trace(strip, shifts).0 }
+    }
+
+    /// The best path through the body's stations, by dynamic programming.
+    fn trace(&mut self, strip: &Strip, shifts: usize) -> (f64, PerStation<usize>) {
+        let mut carried = [0.0; SHIFTS];
+        for station in strip.body() {
+            for shift in 0..shifts {
+                carried[shift] += self.correlations[station][shift];
+            }
+            self.totals[station] = carried;
+            for shift in 1..shifts {
+                carried[shift] = carried[shift].max(carried[shift - 1] - JUMP_COST);
+            }
+            for shift in (1..shifts).rev() {
+                carried[shift - 1] = carried[shift - 1].max(carried[shift] - JUMP_COST);
+            }
+        }
+        let (mut path, mut next) = ([0; STATIONS], None);
+        for station in strip.body().rev() {
+            let worth = |shift: usize| {
+                self.totals[station][shift] - next.map_or(0.0, |next| JUMP_COST * shift.abs_diff(next) as f32)
+            };
+            next = (0..shifts).max_by(|&a, &b| worth(a).total_cmp(&worth(b)));
+            path[station] = next.unwrap_or_default();
+        }
+        let last = strip.body().end - 1;
+        (f64::from(self.totals[last][path[last]]) / strip.body().len() as f64, path)
+    }
+}
+
+/// The normalised correlation of one window of the left patch at each shift in the right one.
+fn correlate(left: &Patch, right: &Patch, [columns, rows]: [std::ops::Range<usize>; 2], out: &mut [f32]) {
+    /// Keeps a blank window from correlating with anything.
+    const FAINT: f32 = 0.3;
+    let floor = FAINT * (columns.len() * rows.len()) as f32;
+    let (mut left_energy, mut column_energies) = (floor, [0.0; SHIFTS + 16]);
+    out.fill(0.0);
+    for y in rows {
+        let strip = &right.row(y)[columns.start..columns.end + out.len() - 1];
+        for (energy, value) in column_energies.iter_mut().zip(strip) {
+            *energy += value * value;
+        }
+        for (x, value) in left.row(y)[columns.clone()].iter().enumerate() {
+            left_energy += value * value;
+            for (sum, other) in out.iter_mut().zip(&strip[x..]) {
+                *sum += value * other;
+            }
+        }
+    }
+    for (sum, energies) in out.iter_mut().zip(column_energies.windows(columns.len())) {
+        *sum /= (left_energy * (floor + energies.iter().sum::<f32>())).sqrt();
+    }
+}

@@ -1,0 +1,86 @@
+//! The part of the picture that is matched: stations along the trunk, and a window around them in each eye.
+
+use super::rectify::{FlatEye, Window};
+use crate::{
+    geometry::{Bounds, Pixel, Size},
+    trunk::{Trunk, path_length},
+};
+
+pub const STATIONS: usize = 24;
+pub type PerStation<T> = [T; STATIONS];
+
+/// Larger animals are sampled more coarsely, so that the cost of one has a ceiling.
+const LONGEST_SIDE: f64 = 176.0;
+pub const MOST_SHIFTS: usize = 640;
+/// Room around the body for windows, gradients and row error.
+const MARGIN: f64 = 12.0;
+pub const LARGEST_WINDOW: Size = Size::new(Strip::SIDE + MOST_SHIFTS, Strip::SIDE);
+/// The largest disparity searched, over the focal length: the nearest range is two baselines.
+const NEAREST: f64 = 0.5;
+/// The search starts beyond infinity, so that a distant match is seen to be a peak.
+const BEYOND_INFINITY: f64 = 4.0;
+
+/// Everything here is in samples of the left window.
+pub struct Strip {
+    pub stations: PerStation<Pixel>,
+    /// Between neighbouring stations.
+    pub spacing: f64,
+    /// Half the body's breadth; zero for a line on a surface.
+    pub radius: f64,
+    pub focal: f64,
+    pub left: Window,
+    pub right: Window,
+    /// A point at `x` in the left window with this disparity lies at `x` in the right one too.
+    pub largest_disparity: f64,
+}
+
+impl Strip {
+    const SIDE: usize = (LONGEST_SIDE + 2.0 * MARGIN) as usize + 2;
+
+    /// `None` if the lens model does not reach the trunk.
+    pub fn new(left_eye: &FlatEye, trunk: &Trunk, breadth_px: f64) -> Option<Self> {
+        let mut flat = trunk.evenly::<STATIONS>();
+        for station in &mut flat {
+            *station = left_eye.flatten(*station)?;
+        }
+        let length = path_length(&flat);
+        let radius = (breadth_px / 2.0 / trunk.length()).min(0.5) * length;
+        let (bounds, range) = (Bounds::around(flat).grown(radius), NEAREST * left_eye.focal());
+        let step = (bounds.extent().max() / LONGEST_SIDE).max(range / (MOST_SHIFTS as f64 - 10.0)).max(1.0);
+        let largest_disparity = 2.0 * (range / step / 2.0).ceil().max(8.0);
+        let bounds = bounds.grown(MARGIN * step);
+        let size = Size::new((bounds.extent().x / step) as usize + 1, (bounds.extent().y / step) as usize + 1);
+        Some(Self {
+            stations: flat.map(|station| (station - bounds.min) / step),
+            spacing: length / step / (STATIONS - 1) as f64,
+            radius: radius / step,
+            focal: left_eye.focal() / step,
+            left: Window { origin: bounds.min, step, size },
+            right: Window {
+                origin: bounds.min - Pixel::x() * largest_disparity * step,
+                step,
+                size: Size::new(size.width + (largest_disparity + BEYOND_INFINITY) as usize, size.height),
+            },
+            largest_disparity,
+        })
+    }
+
+    pub fn length(&self) -> f64 {
+        self.spacing * (STATIONS - 1) as f64
+    }
+
+    /// The stations on the body proper. The rounded tips fall away from the camera and would bend the fit.
+    pub fn body(&self) -> std::ops::Range<usize> {
+        let tip = ((0.8 * self.radius / self.spacing).ceil() as usize).min(STATIONS / 4);
+        tip..STATIONS - tip
+    }
+
+    /// The rate at which `values` change from station to station.
+    pub fn slope_at<T>(values: &PerStation<T>, station: usize) -> T
+    where
+        T: Copy + std::ops::Sub<Output = T> + std::ops::Div<f64, Output = T>,
+    {
+        let (before, after) = (station.saturating_sub(1), (station + 1).min(STATIONS - 1));
+        (values[after] - values[before]) / (after - before) as f64
+    }
+}

@@ -1,0 +1,51 @@
+//! Why an animal has no length, and what is wrong with the camera.
+
+use bitflags::bitflags;
+use serde::{Deserialize, Serialize};
+
+/// Why an animal has no length.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Flags(#[serde(with = "postcard::fixint::le")] u16);
+
+/// What is wrong with the camera. A frame with a fault gives no lengths.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Faults(#[serde(with = "postcard::fixint::le")] u16);
+
+bitflags! {
+    impl Flags: u16 {
+        /// It reaches the edge of either eye.
+        const CUT_OFF = 1 << 0;
+        /// Something lies over part of it.
+        const COVERED = 1 << 1;
+        /// It points at the camera, so its tips cannot be told.
+        const END_ON = 1 << 2;
+        /// The right eye shows nothing like it.
+        const NO_MATCH = 1 << 3;
+        /// It is too near, too far or too small to measure.
+        const OUT_OF_RANGE = 1 << 4;
+        /// The occlusion check had not answered in time.
+        const OCCLUSION_UNCHECKED = 1 << 5;
+        /// More than one depth, or more than one length, fits what was seen.
+        const AMBIGUOUS = 1 << 6;
+        /// The frame had a fault.
+        const CAMERA_FAULT = 1 << 7;
+    }
+
+    impl Faults: u16 {
+        const EYES_EXCHANGED = 1 << 0;
+        const EYE_DARK = 1 << 1;
+        const FROZEN = 1 << 2;
+        /// Rows do not line up as the calibration says they should.
+        const MISCALIBRATED = 1 << 3;
+        const SAME_EYE_TWICE = 1 << 4;
+        /// The picture has slipped sideways and wrapped round.
+        const ROLLED = 1 << 5;
+        const CAMERA_ABSENT = 1 << 6;
+        /// The camera is there but sends no frames.
+        const CAMERA_SILENT = 1 << 7;
+        /// A frame was damaged, short or flagged by the driver.
+        const BAD_FRAME = 1 << 8;
+        /// The network failed, or gave values that are not numbers.
+        const MODEL_FAILED = 1 << 9;
+    }
+}

@@ -1,0 +1,1 @@
+"""Training and ONNX export for Trepang's networks."""

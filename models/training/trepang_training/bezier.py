@@ -1,0 +1,27 @@
+"""Quartic Bézier curves, as matrices that serve both NumPy and PyTorch."""
+
+from functools import cache
+from math import comb
+
+import numpy as np
+
+CONTROL_POINTS = 5
+SAMPLES = 50
+
+
+@cache
+def basis(samples: int = SAMPLES) -> np.ndarray:
+    """`basis() @ control` gives points at equal steps of t."""
+    t = np.linspace(0, 1, samples)
+    terms = [comb(4, i) * t**i * (1 - t) ** (4 - i) for i in range(CONTROL_POINTS)]
+    return np.stack(terms, 1).astype(np.float32)
+
+
+@cache
+def fitter() -> np.ndarray:
+    """`fitter() @ points` gives the least-squares control points of `SAMPLES` points."""
+    return np.linalg.pinv(basis())
+
+
+def arc_length(control: np.ndarray) -> float:
+    return float(np.linalg.norm(np.diff(basis() @ control, axis=0), axis=1).sum())

@@ -1,0 +1,29 @@
+"""A run's saved state."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from .labels import DataError
+from .tisc import TiscNet
+
+
+def save(path: Path, state: dict[str, Any]) -> None:
+    """Replaces the file in one step, so that a killed run keeps its previous checkpoint."""
+    partial = path.with_suffix(".partial")
+    torch.save(state, partial)
+    partial.replace(path)
+
+
+def load(path: Path) -> dict[str, Any]:
+    try:
+        return torch.load(path, map_location="cpu", weights_only=True)
+    except Exception as error:
+        raise DataError(f"{path} is not a readable checkpoint: {error}") from error
+
+
+def averaged_network(state: dict[str, Any]) -> TiscNet:
+    network = TiscNet(state["size"], len(state["classes"]))
+    network.load_state_dict(state["averaged"])
+    return network.eval()

@@ -1,0 +1,65 @@
+"""Train TISC-Net, and export it for Trepang."""
+
+import argparse
+import sys
+from pathlib import Path
+
+import cv2
+import torch
+
+from .export import export
+from .labels import DataError
+from .tisc import SIZES
+from .train import Recipe, train
+
+
+def positive(text: str) -> int:
+    if int(text) <= 0:
+        raise ValueError(text)
+    return int(text)
+
+
+def width_by_height(text: str) -> tuple[int, int]:
+    width, height = text.lower().split("x")
+    return positive(width), positive(height)
+
+
+def parser() -> argparse.ArgumentParser:
+    root = argparse.ArgumentParser(prog="trepang-training", description=__doc__)
+    commands = root.add_subparsers(dest="command", required=True)
+    shows_defaults = argparse.ArgumentDefaultsHelpFormatter
+    add = commands.add_parser("train", help="train, or resume the run in --out", formatter_class=shows_defaults).add_argument
+    add("data", type=Path, nargs="+", help="COCO .json or Ultralytics .yaml files")
+    add("--val", type=Path, nargs="+", default=[], help="sets to score during the run")
+    add("--out", type=Path, required=True, help="the run's folder")
+    add("--size", choices=SIZES, default="mobile", type=str.lower, help="the shipped size, or one of the paper's")
+    add("--input", type=width_by_height, default="512x288", help="the exported network's input")
+    add("--crop", type=positive, default=224, help="the side of a training crop")
+    add("--steps", type=positive, default=20000, help="batches to train on")
+    add("--batch", type=positive, default=24, help="crops in a batch")
+    add("--rate", type=float, default=1e-3, help="the peak learning rate")
+    add("--validate-every", type=positive, default=1000, help="steps between scores")
+    add("--workers", type=int, default=1, help="processes that prepare crops")
+    add("--seed", type=int, default=0, help="fixes the crops and the first weights")
+    add("--device", default="cuda" if torch.cuda.is_available() else "cpu", help="a PyTorch device")
+    add("--bfloat16", action="store_true", help="faster on recent GPUs and on CPUs with AVX-512 BF16 or AMX")
+    add("--pretrained", action=argparse.BooleanOptionalAction, default=True, help="ImageNet weights for `mobile`")
+    add("--start-from", type=Path, help="a checkpoint to fine-tune")
+    add = commands.add_parser("export", help="write ONNX and check it against PyTorch").add_argument
+    add("checkpoint", type=Path)
+    add("out", type=Path)
+    add("--input", type=width_by_height, help="WIDTHxHEIGHT, if not the one trained for")
+    return root
+
+
+def main(argv: list[str] | None = None) -> None:
+    arguments = vars(parser().parse_args(argv))
+    cv2.setNumThreads(0)  # Its pool would only fight PyTorch's.
+    try:
+        if arguments.pop("command") == "train":
+            train(Recipe(**arguments))
+        else:
+            difference = export(arguments["checkpoint"], arguments["out"], arguments["input"])
+            print(f"wrote {arguments['out']}; it agrees with PyTorch within {difference:.4f} px")
+    except (DataError, OSError) as error:
+        sys.exit(f"error: {error}")

@@ -1,0 +1,63 @@
+"""Moves labels together with their pixels."""
+
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+
+from .bezier import arc_length, basis, fitter
+from .labels import Animal
+
+PAD = (114, 114, 114)
+CIRCLE = np.stack([f(np.linspace(0, 2 * np.pi, 32, endpoint=False)) for f in (np.cos, np.sin)], 1)
+
+
+def rotation(angle: float) -> np.ndarray:
+    return np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+
+
+def bounds(points: np.ndarray) -> np.ndarray:
+    return np.concatenate([points.min(0), points.max(0)]).astype(np.float32)
+
+
+def area(box: np.ndarray) -> float:
+    return float(np.prod(np.maximum(box[2:] - box[:2], 0)))
+
+
+def moved(animal: Animal, move: Callable[[np.ndarray], np.ndarray], area_gain: float, upright: bool) -> Animal:
+    """`upright` says that boxes stay boxes. Otherwise the outline, or an ellipse in the box, gives the new one."""
+    centre, half = (animal.box[:2] + animal.box[2:]) / 2, (animal.box[2:] - animal.box[:2]) / 2
+    box = bounds(move(centre + CIRCLE * half))
+    if animal.outline is not None and not upright:
+        # Keep the labeller's slack around the body.
+        slack = np.mean((animal.box - bounds(animal.outline)) * [-1, -1, 1, 1]) * np.sqrt(area_gain)
+        box = bounds(move(animal.outline)) + np.array([-1, -1, 1, 1], np.float32) * max(float(slack), 0)
+    if animal.trunk is None:
+        return Animal(animal.kind, box)
+    trunk = (fitter() @ move(basis() @ animal.trunk)).astype(np.float32)
+    stretch = arc_length(trunk) / max(arc_length(animal.trunk), 1e-6)
+    return Animal(animal.kind, box, trunk, animal.breadth and animal.breadth * area_gain / stretch)
+
+
+def warp(
+    image: np.ndarray, animals: list[Animal], linear: np.ndarray, shift: np.ndarray, size: tuple[int, int]
+) -> tuple[np.ndarray, list[Animal]]:
+    """Applies `linear @ point + shift` and drops the animals that fall outside `size`."""
+    gain = abs(float(np.linalg.det(linear)))
+    # OpenCV counts from pixel centres and the labels from corners.
+    matrix = np.c_[linear, shift + linear @ [0.5, 0.5] - 0.5]
+    view = cv2.warpAffine(image, matrix, size, flags=cv2.INTER_LINEAR, borderValue=PAD)
+    upright = np.abs(linear).min() < 1e-6
+    kept = []
+    for source in animals:
+        animal = moved(source, lambda points: points @ linear.T + shift, gain, upright)
+        visible = np.clip(animal.box, 0, np.tile(size, 2)).astype(np.float32)
+        share = area(visible) / max(area(animal.box), 1e-6)
+        if share > 0.25 and (visible[2:] - visible[:2]).min() > 4:
+            animal.box = visible
+            kept.append(animal if share > 0.9 else Animal(animal.kind, visible))
+    return view, kept
+
+
+def fit_scale(image: np.ndarray, size: tuple[int, int]) -> float:
+    return min(size[0] / image.shape[1], size[1] / image.shape[0])

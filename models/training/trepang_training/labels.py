@@ -1,0 +1,135 @@
+"""Reads COCO JSON and Ultralytics data sets into one form. Coordinates put (0, 0) at the image's corner."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+import yaml
+from PIL import Image, ImageOps
+
+from .bezier import CONTROL_POINTS
+
+IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff"}
+
+
+class DataError(Exception):
+    """A fault in the user's files, worded for the user."""
+
+
+@dataclass
+class Animal:
+    kind: str
+    box: np.ndarray
+    trunk: np.ndarray | None = None
+    breadth: float | None = None
+    outline: np.ndarray | None = None
+
+
+@dataclass
+class Photo:
+    path: Path
+    animals: list[Animal]
+
+    def pixels(self) -> np.ndarray:
+        image = cv2.imread(str(self.path), cv2.IMREAD_COLOR_RGB)
+        if image is None:
+            raise DataError(f"{self.path} is not a readable image")
+        return image
+
+
+@dataclass
+class Labelled:
+    classes: list[str]
+    photos: list[Photo]
+
+
+def read_sets(paths: list[Path], split: str) -> Labelled:
+    """Joins sets, matching classes by name. `split` chooses within an Ultralytics set."""
+    joined = Labelled([], [])
+    for path in paths:
+        try:
+            part = read_coco(path) if path.suffix.lower() == ".json" else read_ultralytics(path, split)
+        except KeyError as key:
+            raise DataError(f"{path} has no entry {key}") from key
+        except (OSError, ValueError, TypeError, yaml.YAMLError) as error:
+            raise DataError(f"{path}: {error}") from error
+        if not part.photos:
+            raise DataError(f"{path} holds no {split} images")
+        joined.classes += [name for name in part.classes if name not in joined.classes]
+        joined.photos += part.photos
+    return joined
+
+
+def trunk_from(keypoints: list[float]) -> np.ndarray | None:
+    """Five control points, with or without visibility. A trunk with an unlabelled point is no trunk."""
+    if not any(keypoints):
+        return None
+    if len(keypoints) not in (2 * CONTROL_POINTS, 3 * CONTROL_POINTS):
+        raise ValueError(f"a trunk is {CONTROL_POINTS} keypoints, but an animal has {len(keypoints)} keypoint values")
+    points = np.array(keypoints, np.float32).reshape(CONTROL_POINTS, -1)
+    return points[:, :2] if (points[:, 2:] > 0).all() else None
+
+
+def read_coco(path: Path) -> Labelled:
+    coco = json.loads(path.read_bytes())
+    classes = {category["id"]: category["name"] for category in coco["categories"]}
+    photos = {image["id"]: Photo(path.parent / image["file_name"], []) for image in coco["images"]}
+    for photo in photos.values():
+        if not photo.path.is_file():
+            raise ValueError(f"{photo.path} is missing; each file_name must be relative to the JSON file")
+    for label in coco["annotations"]:
+        if label.get("iscrowd"):
+            continue
+        x, y, width, height = label["bbox"]
+        polygons = label.get("segmentation")
+        one_polygon = isinstance(polygons, list) and len(polygons) == 1 and len(polygons[0]) >= 6
+        animal = Animal(
+            classes[label["category_id"]],
+            np.array([x, y, x + width, y + height], np.float32),
+            trunk_from(label.get("keypoints", [])),
+            label.get("breadth") or None,
+            np.array(polygons, np.float32).reshape(-1, 2) if one_polygon else None,
+        )
+        photos[label["image_id"]].animals.append(animal)
+    return Labelled(list(classes.values()), list(photos.values()))
+
+
+def read_ultralytics(path: Path, split: str) -> Labelled:
+    description: dict[str, Any] = yaml.safe_load(path.read_bytes())
+    names = description["names"]
+    classes = dict(enumerate(names)) if isinstance(names, list) else names
+    root = path.parent / description.get("path", "")
+    entries = description[split]
+    images: list[Path] = []
+    for entry in entries if isinstance(entries, list) else [entries]:
+        if (root / entry).is_dir():
+            images += sorted(file for file in (root / entry).rglob("*") if file.suffix.lower() in IMAGE_SUFFIXES)
+        else:
+            images += [root / line for line in (root / entry).read_text("utf-8-sig").splitlines() if line.strip()]
+    return Labelled(list(classes.values()), [Photo(image, read_text_labels(image, classes)) for image in images])
+
+
+def read_text_labels(image: Path, classes: dict[int, str]) -> list[Animal]:
+    """The labels lie under `labels` where the image lies under `images`. No file means no animals."""
+    labels = Path("/labels/".join(image.absolute().as_posix().rsplit("/images/", 1))).with_suffix(".txt")
+    if not labels.exists():
+        return []
+    with Image.open(image) as opened:
+        size = np.array(ImageOps.exif_transpose(opened).size, np.float32)
+    animals = []
+    for number, line in enumerate(labels.read_text("utf-8-sig").splitlines(), 1):
+        if not line.strip():
+            continue
+        try:
+            kind, x, y, width, height, *keypoints = map(float, line.split())
+            if kind not in classes:
+                raise ValueError(f"class {kind:g} is not among the names")
+            trunk = trunk_from(keypoints)
+        except ValueError as error:
+            raise ValueError(f"{labels}, line {number}: {error}") from error
+        box = np.array([[x - width / 2, y - height / 2], [x + width / 2, y + height / 2]], np.float32) * size
+        animals.append(Animal(classes[int(kind)], box.ravel(), None if trunk is None else trunk * size))
+    return animals

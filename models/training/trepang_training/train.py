@@ -1,0 +1,131 @@
+"""The training loop."""
+
+import copy
+import json
+from dataclasses import dataclass
+from functools import partial
+from math import cos, pi
+from pathlib import Path
+
+import torch
+from torch.utils.data import DataLoader
+from tqdm import tqdm
+
+from . import checkpoint
+from .labels import DataError, read_sets
+from .loss import WEIGHTS, Targets, losses
+from .samples import Crops, collate
+from .tisc import TiscNet
+from .validate import validate
+
+CHECKPOINT_EVERY = 100
+# A pretrained stem soon has little left to learn, and its large maps take a third of each step.
+STEM_SETTLES_AFTER = 1500
+
+
+@dataclass
+class Recipe:
+    data: list[Path]
+    val: list[Path]
+    out: Path
+    size: str
+    input: tuple[int, int]
+    crop: int
+    steps: int
+    batch: int
+    rate: float
+    validate_every: int
+    workers: int
+    seed: int
+    device: str
+    bfloat16: bool
+    pretrained: bool
+    start_from: Path | None
+
+
+def rate_factor(step: int, steps: int) -> float:
+    """A short warm-up, then a cosine."""
+    return min((step + 1) / min(200, steps / 10 + 1), 1) * (0.01 + 0.99 * (1 + cos(pi * step / steps)) / 2)
+
+
+def optimiser_for(network: TiscNet) -> torch.optim.AdamW:
+    groups = [
+        {"params": [p for p in network.parameters() if (p.ndim > 1) == decayed], "weight_decay": 0.05 * decayed}
+        for decayed in (True, False)
+    ]
+    return torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)
+
+
+@torch.no_grad()
+def follow(averaged: TiscNet, network: TiscNet, step: int) -> None:
+    """A moving average of the weights is what gets validated and exported."""
+    share = max(0.002, 9 / (step + 9))
+    for slow, fast in zip(averaged.state_dict().values(), network.state_dict().values(), strict=True):
+        if slow.is_floating_point():
+            slow.lerp_(fast, share)
+
+
+def train(recipe: Recipe) -> None:
+    """Trains into `recipe.out`, and resumes from the checkpoint there if there is one."""
+    data = read_sets(recipe.data, "train")
+    val = read_sets(recipe.val, "val").photos
+    last = recipe.out / "last.pt"
+    saved = checkpoint.load(last) if last.exists() else None
+    identity = {"size": recipe.size, "classes": data.classes}
+    if saved and any(saved[key] != value for key, value in identity.items()):
+        raise DataError(f"{last} is a {saved['size']} network for {saved['classes']}; choose another --out")
+    torch.manual_seed(recipe.seed)
+    network = TiscNet(recipe.size, len(data.classes), recipe.pretrained and not saved and not recipe.start_from)
+    if any(side % network.largest_stride for side in (*recipe.input, recipe.crop)):
+        raise DataError(f"--input and --crop must be multiples of {network.largest_stride}")
+    if recipe.start_from and not saved:
+        start_from(network, recipe.start_from, recipe.size)
+    network.to(recipe.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    averaged, optimiser, first = copy.deepcopy(network), optimiser_for(network), 0
+    if saved:
+        network.load_state_dict(saved["network"])
+        averaged.load_state_dict(saved["averaged"])
+        optimiser.load_state_dict(saved["optimiser"])
+        first = saved["step"]
+    recipe.out.mkdir(parents=True, exist_ok=True)
+    batches = DataLoader(
+        Crops(data, recipe.input, recipe.crop, recipe.seed),
+        recipe.batch,
+        sampler=range(first * recipe.batch, recipe.steps * recipe.batch),
+        num_workers=recipe.workers,
+        collate_fn=partial(collate, classes=data.classes),
+    )
+    progress = tqdm(batches, initial=first, total=recipe.steps, unit="step", mininterval=2)
+    for step, (images, targets) in enumerate(progress, first + 1):
+        if recipe.size == "mobile" and recipe.pretrained and step > STEM_SETTLES_AFTER:
+            network.backbone.stem.requires_grad_(False).eval()
+        for group in optimiser.param_groups:
+            group["lr"] = recipe.rate * rate_factor(step - 1, recipe.steps)
+        with torch.autocast(torch.device(recipe.device).type, torch.bfloat16, enabled=recipe.bfloat16):
+            raw = network(images.to(recipe.device) / 255)
+        terms = losses(raw, Targets(*(column.to(recipe.device) for column in targets)))
+        loss = torch.stack([WEIGHTS[name] * term for name, term in terms.items()]).sum()
+        optimiser.zero_grad()
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(network.parameters(), 10.0, error_if_nonfinite=True, foreach=True)
+        optimiser.step()
+        follow(averaged, network, step - 1)
+        progress.set_postfix({name: f"{terms[name].item():.2f}" for name in ("class", "box", "sampling")}, False)
+        if step % CHECKPOINT_EVERY == 0 or step == recipe.steps:
+            parts = {"network": network, "averaged": averaged, "optimiser": optimiser}
+            states = {name: part.state_dict() for name, part in parts.items()}  # type: ignore[attr-defined]
+            checkpoint.save(last, identity | states | {"step": step, "input": recipe.input})
+        if val and (step % recipe.validate_every == 0 or step == recipe.steps):
+            line = json.dumps({"step": step} | validate(averaged, val, data.classes[0], recipe.input))
+            progress.write(line)
+            with (recipe.out / "validation.jsonl").open("a") as log:
+                print(line, file=log)
+
+
+def start_from(network: TiscNet, path: Path, size: str) -> None:
+    """Takes every weight that fits: with other classes, the class outputs start afresh."""
+    state = checkpoint.load(path)
+    if state["size"] != size:
+        raise DataError(f"{path} is of size {state['size']}, not {size}")
+    own = network.state_dict()
+    network.load_state_dict({k: v for k, v in state["averaged"].items() if v.shape == own[k].shape}, strict=False)
