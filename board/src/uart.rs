@@ -70,7 +70,9 @@ impl embedded_io::Read for Uart {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         match self.when_ready(PollFlags::IN, |mut file| io::Read::read(&mut file, buffer)) {
             // This is how a terminal says that its other end has gone.
-            Err(error) if self.terminal && rustix::io::Errno::from_io_error(&error) == Some(rustix::io::Errno::IO) => Ok(0),
+            Err(error) if self.terminal && rustix::io::Errno::from_io_error(&error) == Some(rustix::io::Errno::IO) => {
+                Ok(0)
+            }
             result => result,
         }
     }

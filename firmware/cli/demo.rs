@@ -45,7 +45,8 @@ impl Demo {
         let dive = self.dive.dive(FRAMES_PER_SECOND)?;
         let mut overlays = self.out.as_ref().map(|out| Overlays::create(out, &[])).transpose()?;
         let port = self.out.as_ref().map(|out| Uart::connect(&out.join("packets.bin"), BAUD)).transpose()?;
-        let replay = Replay::new(dive.calibrated_rig()?, trunks, FRAMES_PER_SECOND, port.map(|port| Link::new(port, BAUD, 1)));
+        let replay =
+            Replay::new(dive.calibrated_rig()?, trunks, FRAMES_PER_SECOND, port.map(|port| Link::new(port, BAUD, 1)));
         let (progress, mut tally) = (terminal::progress(dive.frames), Tally::default());
         replay.run(&mut dive.film(), |event| {
             progress.inc(1);
@@ -85,7 +86,11 @@ fn print_table(rows: &[Row]) -> Result<()> {
     }
     let errors: Vec<f64> = rows.iter().filter_map(Row::error).map(f64::abs).collect();
     let animals = rows.iter().filter(|row| row.true_length.is_some()).count();
-    output::line(format_args!("\nMeasured {} of {animals} simulated animals. Extra records: {}.", errors.len(), rows.len() - animals))?;
+    output::line(format_args!(
+        "\nMeasured {} of {animals} simulated animals. Extra records: {}.",
+        errors.len(),
+        rows.len() - animals
+    ))?;
     if errors.is_empty() {
         return Ok(());
     }

@@ -50,7 +50,8 @@ impl Detect {
                 let picture = image.picture().context("the image is empty")?;
                 Ok((picture, detector.detect(&picture, self.conf, None)?.collect::<Vec<_>>()))
             });
-            let Ok((picture, found)) = outcome.inspect_err(|cause| log::warn!("skipped {}: {cause:#}", file.name)) else {
+            let Ok((picture, found)) = outcome.inspect_err(|cause| log::warn!("skipped {}: {cause:#}", file.name))
+            else {
                 continue;
             };
             self.print(&file.name, &found, &detector)?;
@@ -70,12 +71,20 @@ impl Detect {
     fn print(&self, frame: &str, found: &[Detection], detector: &Detector) -> Result<()> {
         if !self.json {
             let list: Vec<_> = found.iter().map(|found| describe(found, detector)).collect();
-            return output::line(format_args!("{frame}: {}", if found.is_empty() { "nothing".into() } else { list.join(", ") }));
+            return output::line(format_args!(
+                "{frame}: {}",
+                if found.is_empty() { "nothing".into() } else { list.join(", ") }
+            ));
         }
         let record = |found: &Detection| {
             DetectionRecord::new(&detector.classes()[found.class], found.score, found.bounds, trunk(found, detector))
         };
-        output::json(&FrameRecord { frame, time_s: None, faults: Vec::new(), animals: found.iter().map(record).collect() })
+        output::json(&FrameRecord {
+            frame,
+            time_s: None,
+            faults: Vec::new(),
+            animals: found.iter().map(record).collect(),
+        })
     }
 }
 

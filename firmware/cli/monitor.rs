@@ -47,7 +47,9 @@ impl Monitor {
                 match packet.map(|packet| packet.message) {
                     Ok(Message::Status(status)) => self.print_status(&status)?,
                     Ok(Message::Sighting(sighting)) => self.print_sighting(&sighting)?,
-                    Ok(Message::Animal(animal)) if heard.insert((animal.boot_id, animal.track)) => self.print_animal(&animal)?,
+                    Ok(Message::Animal(animal)) if heard.insert((animal.boot_id, animal.track)) => {
+                        self.print_animal(&animal)?
+                    }
                     Ok(Message::Animal(_)) => {}
                     Ok(other) if self.json => output::json(&json!({"type": "control", "message": other}))?,
                     Ok(other) => output::line(format_args!("{other:?}"))?,
@@ -66,7 +68,8 @@ impl Monitor {
     }
 
     fn print_status(&self, status: &Status) -> Result<()> {
-        let (time_s, faults, rate) = (seconds(status.time_ms), fault_names(status.faults), status.frame_rate.get().unwrap_or(0.0));
+        let (time_s, faults, rate) =
+            (seconds(status.time_ms), fault_names(status.faults), status.frame_rate.get().unwrap_or(0.0));
         if !self.json {
             let Status { state, provider, frames_dropped, animals, .. } = status;
             return output::line(format_args!(
@@ -99,9 +102,11 @@ impl Monitor {
     }
 
     fn print_animal(&self, animal: &Animal) -> Result<()> {
-        let [length_mm, sigma_mm, breadth_mm] = [animal.length_mm, animal.sigma_mm, animal.breadth_mm].map(|field| field.get());
+        let [length_mm, sigma_mm, breadth_mm] =
+            [animal.length_mm, animal.sigma_mm, animal.breadth_mm].map(|field| field.get());
         let lengths = Lengths { length_mm, sigma_mm, breadth_mm, flags: flag_names(animal.flags) };
-        let record = AnimalRecord { track: animal.track, time_s: seconds(animal.time_ms), lengths, views: animal.views.into() };
+        let record =
+            AnimalRecord { track: animal.track, time_s: seconds(animal.time_ms), lengths, views: animal.views.into() };
         if !self.json {
             return output::line(record);
         }

@@ -105,7 +105,12 @@ impl SightingRecord {
     fn new(sighting: &Sighting) -> Self {
         Self {
             track: sighting.track,
-            detection: DetectionRecord::new(trepang_infer::SEA_CUCUMBER, sighting.score, sighting.bounds, Some(sighting.trunk)),
+            detection: DetectionRecord::new(
+                trepang_infer::SEA_CUCUMBER,
+                sighting.score,
+                sighting.bounds,
+                Some(sighting.trunk),
+            ),
             lengths: Lengths::new(sighting.view.ok(), sighting.flags()),
             position_mm: sighting.position.map(|point| point.map(|axis| rounded(axis, 1)).into()),
         }

@@ -83,9 +83,11 @@ impl Replay {
             Some(path) => Trunks::Drawn(curves::read(path, &names)?),
             None => Trunks::network(self.model.detector()?)?,
         };
-        let mut overlays = self.out.as_ref().map(|out| Overlays::create(out, std::slice::from_ref(&self.input))).transpose()?;
+        let mut overlays =
+            self.out.as_ref().map(|out| Overlays::create(out, std::slice::from_ref(&self.input))).transpose()?;
         let connect = |path: &PathBuf| {
-            let port = Uart::connect(path, self.baud.baud).with_context(|| format!("cannot open {}", path.display()))?;
+            let port =
+                Uart::connect(path, self.baud.baud).with_context(|| format!("cannot open {}", path.display()))?;
             anyhow::Ok(Link::new(port, self.baud.baud, preview.fingerprint))
         };
         let link = self.serial.as_ref().map(connect).transpose()?;
@@ -137,8 +139,12 @@ impl Totals {
     fn announce(&self) {
         let Self { frames, skipped, faulty, animals, measured, over_capacity } = self;
         if *over_capacity > 0 {
-            log::warn!("{over_capacity} sightings or tracks were left out: the capacity is {MAX_ANIMALS} animals a frame");
+            log::warn!(
+                "{over_capacity} sightings or tracks were left out: the capacity is {MAX_ANIMALS} animals a frame"
+            );
         }
-        log::info!("{frames} frames ({faulty} with faults, {skipped} more skipped): {animals} animals, {measured} measured");
+        log::info!(
+            "{frames} frames ({faulty} with faults, {skipped} more skipped): {animals} animals, {measured} measured"
+        );
     }
 }

@@ -14,7 +14,8 @@ use turbojpeg::{PixelFormat, Subsamp};
 pub fn save_jpeg(rgb: &Image, path: &Path) -> Result<()> {
     let layout = rgb.layout();
     let (width, height) = (layout.size.width, layout.size.height);
-    let source = turbojpeg::Image { pixels: rgb.bytes(), width, height, pitch: layout.stride, format: PixelFormat::RGB };
+    let source =
+        turbojpeg::Image { pixels: rgb.bytes(), width, height, pitch: layout.stride, format: PixelFormat::RGB };
     let jpeg = turbojpeg::compress(source, 92, Subsamp::Sub2x2)?;
     fs::write(path, jpeg).with_context(|| format!("cannot write {}", path.display()))
 }

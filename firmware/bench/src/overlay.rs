@@ -71,7 +71,9 @@ fn draw(mark: &Mark, canvas: &mut Canvas) -> Result<(), Infallible> {
     outline.into_styled(PrimitiveStyle::with_stroke(colour, 1)).draw(canvas)?;
     if let Some(trunk) = mark.trunk {
         let width = if large { 3 } else { 1 };
-        Polyline::new(&trunk.reported_points().map(at)).into_styled(PrimitiveStyle::with_stroke(colour, width)).draw(canvas)?;
+        Polyline::new(&trunk.reported_points().map(at))
+            .into_styled(PrimitiveStyle::with_stroke(colour, width))
+            .draw(canvas)?;
         for tip in trunk.tips() {
             Circle::with_center(at(tip), 2 * width + 3).into_styled(PrimitiveStyle::with_fill(colour)).draw(canvas)?;
         }
@@ -81,7 +83,8 @@ fn draw(mark: &Mark, canvas: &mut Canvas) -> Result<(), Infallible> {
     let mut label = Text::with_baseline(&mark.label, Point::zero(), style, Baseline::Top);
     let extent = label.bounding_box().size;
     let rightmost = canvas.size.width as i32 - extent.width as i32;
-    label.position = Point::new(outline.top_left.x.min(rightmost), outline.top_left.y - extent.height as i32).component_max(Point::zero());
+    label.position = Point::new(outline.top_left.x.min(rightmost), outline.top_left.y - extent.height as i32)
+        .component_max(Point::zero());
     label.draw(canvas).map(drop)
 }
 

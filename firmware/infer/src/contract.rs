@@ -46,7 +46,11 @@ fn metadata(session: &Session, key: &str) -> Option<String> {
 
 /// The whole numbers in a Python literal such as `[384, 640]`.
 fn integers(session: &Session, key: &str) -> Vec<usize> {
-    metadata(session, key).unwrap_or_default().split(|c: char| !c.is_ascii_digit()).filter_map(|n| n.parse().ok()).collect()
+    metadata(session, key)
+        .unwrap_or_default()
+        .split(|c: char| !c.is_ascii_digit())
+        .filter_map(|n| n.parse().ok())
+        .collect()
 }
 
 /// The strings in a Python literal such as `{0: 'urchin', 1: "lion's paw"}`.
@@ -70,7 +74,8 @@ impl Input {
         };
         let [input] = session.inputs() else { return Err(refuse()) };
         let (precision, shape) = input.dtype().tensor_type().zip(input.dtype().tensor_shape()).ok_or_else(refuse)?;
-        let (TensorElementType::Float32 | TensorElementType::Float16, &[1 | -1, 3, height, width]) = (precision, &shape[..])
+        let (TensorElementType::Float32 | TensorElementType::Float16, &[1 | -1, 3, height, width]) =
+            (precision, &shape[..])
         else {
             return Err(refuse());
         };
@@ -78,7 +83,8 @@ impl Input {
             (Ok(width), Ok(height), _) => (Size::new(width, height), None),
             (_, _, trained) => {
                 let stride = integers(session, "stride").first().map_or(32, |&stride| stride.clamp(1, 128));
-                let side = |side: Option<&usize>| side.map_or(640, |&side| side.min(LARGEST_SIDE)).next_multiple_of(stride);
+                let side =
+                    |side: Option<&usize>| side.map_or(640, |&side| side.min(LARGEST_SIDE)).next_multiple_of(stride);
                 (Size::new(side(trained.last()), side(trained.first())), Some(stride))
             }
         };
@@ -131,6 +137,8 @@ impl Contract {
     /// Public data sets call the class "holothurian", and people write its name in several ways.
     pub fn sea_cucumber(&self) -> Option<usize> {
         let letters = |name: &str| name.to_lowercase().replace(['_', '-', ' '], "");
-        self.classes.iter().position(|name| matches!(letters(name).trim_end_matches('s'), "seacucumber" | "holothurian"))
+        self.classes
+            .iter()
+            .position(|name| matches!(letters(name).trim_end_matches('s'), "seacucumber" | "holothurian"))
     }
 }

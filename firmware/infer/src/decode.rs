@@ -89,7 +89,9 @@ impl Decoder {
             let is_twin = |kept: &Detection| kept.class == class && kept.bounds.overlap(&found.bounds) > same;
             match self.merged.iter().position(|kept| is_twin(&kept.detection)) {
                 Some(twin) if contract.has_breadth => self.merged[twin].absorb(found),
-                None if self.merged.len() < MAX_DETECTIONS => self.merged.push(Merged { detection: found, weight: vote(score) }),
+                None if self.merged.len() < MAX_DETECTIONS => {
+                    self.merged.push(Merged { detection: found, weight: vote(score) })
+                }
                 _ => {}
             }
         }
@@ -119,7 +121,10 @@ impl Merged {
         }
         self.weight += vote(other.score);
         let share = vote(other.score) / self.weight;
-        own.bounds = Bounds { min: own.bounds.min.lerp(&other.bounds.min, share), max: own.bounds.max.lerp(&other.bounds.max, share) };
+        own.bounds = Bounds {
+            min: own.bounds.min.lerp(&other.bounds.min, share),
+            max: own.bounds.max.lerp(&other.bounds.max, share),
+        };
         own.controls = std::array::from_fn(|index| own.controls[index].lerp(&other.controls[index], share));
         own.breadth_px = own.breadth_px.zip(other.breadth_px).map(|(own, other)| own + (other - own) * share);
     }

@@ -39,7 +39,9 @@ impl Buffers {
     /// From `input` to `outputs`.
     pub fn run(&mut self, session: &mut Session) -> Result<(), InferError> {
         match self.tensor.data_type() {
-            TensorElementType::Float16 => self.tensor.try_extract_tensor_mut::<f16>()?.1.convert_from_f32_slice(&self.input),
+            TensorElementType::Float16 => {
+                self.tensor.try_extract_tensor_mut::<f16>()?.1.convert_from_f32_slice(&self.input)
+            }
             _ => self.tensor.try_extract_tensor_mut::<f32>()?.1.copy_from_slice(&self.input),
         }
         let results = session.run_with_options(ort::inputs![&self.tensor], &self.options)?;

@@ -41,7 +41,8 @@ pub(crate) fn open(runtime: &Runtime, model: &[u8], choice: ProviderChoice) -> R
     let cuda = || CUDA::default().build().error_on_failure();
     let provider = match choice {
         ProviderChoice::Auto => {
-            let built_in = [(ProviderChoice::Tensorrt, TensorRT::is_available()?), (ProviderChoice::Cuda, CUDA::is_available()?)];
+            let built_in =
+                [(ProviderChoice::Tensorrt, TensorRT::is_available()?), (ProviderChoice::Cuda, CUDA::is_available()?)];
             for (choice, _) in built_in.into_iter().filter(|(_, available)| *available) {
                 match open(runtime, model, choice) {
                     Ok(opened) => return Ok(opened),
@@ -54,7 +55,8 @@ pub(crate) fn open(runtime: &Runtime, model: &[u8], choice: ProviderChoice) -> R
         ProviderChoice::Cuda if !CUDA::is_available()? => return Err(missing("cuda", not_built())),
         ProviderChoice::Tensorrt => {
             let providers = [TensorRT::default().build().error_on_failure(), cuda()];
-            builder = builder.with_execution_providers(providers).map_err(|error| missing("tensorrt", error.to_string()))?;
+            builder =
+                builder.with_execution_providers(providers).map_err(|error| missing("tensorrt", error.to_string()))?;
             Provider::TensorrtFp32
         }
         ProviderChoice::Cuda => {

@@ -24,7 +24,8 @@ impl Runtime {
 
 /// On a Jetson, the GPU build that the user has installed: as a library, or inside an `onnxruntime-gpu` wheel.
 pub fn jetson_library() -> Option<PathBuf> {
-    let prefixes = [std::env::var_os("VIRTUAL_ENV").map(PathBuf::from), std::env::home_dir().map(|home| home.join(".local"))];
+    let prefixes =
+        [std::env::var_os("VIRTUAL_ENV").map(PathBuf::from), std::env::home_dir().map(|home| home.join(".local"))];
     let prefixes = prefixes.into_iter().flatten().chain(["/usr/local".into(), "/usr".into()]);
     Path::new("/etc/nv_tegra_release").exists().then(|| gpu_library_under(prefixes))?
 }

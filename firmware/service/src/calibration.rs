@@ -23,7 +23,8 @@ impl CalibrationFile {
     }
 
     pub fn rig(&self, eye: Size, optics: Optics) -> Result<Rig> {
-        let rig = self.calibration.rig(eye).with_context(|| format!("cannot use the calibration {}", self.path.display()))?;
+        let rig =
+            self.calibration.rig(eye).with_context(|| format!("cannot use the calibration {}", self.path.display()))?;
         Ok(rig.behind(optics))
     }
 }

@@ -53,7 +53,11 @@ impl ImageReading {
 
 fn checked_size(width: usize, height: usize) -> Result<Size> {
     let size = Size::new(width, height);
-    ensure!((1..=MOST_PIXELS).contains(&size.area()), "{size} is outside the limit of {} megapixels", MOST_PIXELS / 1_000_000);
+    ensure!(
+        (1..=MOST_PIXELS).contains(&size.area()),
+        "{size} is outside the limit of {} megapixels",
+        MOST_PIXELS / 1_000_000
+    );
     Ok(size)
 }
 
@@ -64,7 +68,10 @@ fn decode_jpeg(jpeg: &mut Decompressor, bytes: &[u8], keep_planes: bool, out: &m
     if keep_planes && header.colorspace == Colorspace::YCbCr && header.subsamp != Subsamp::Unknown {
         let cell = Size::new(header.subsamp.width(), header.subsamp.height());
         let pixels = out.reshape(Layout::packed(size, Format::Planar(cell)));
-        jpeg.decompress_to_yuv(bytes, turbojpeg::YuvImage { pixels, width, height, align: 1, subsamp: header.subsamp })?;
+        jpeg.decompress_to_yuv(
+            bytes,
+            turbojpeg::YuvImage { pixels, width, height, align: 1, subsamp: header.subsamp },
+        )?;
     } else {
         let pixels = out.reshape(Layout::packed(size, Format::Rgb));
         jpeg.decompress(bytes, turbojpeg::Image { pixels, width, height, pitch: 3 * width, format: PixelFormat::RGB })?;

@@ -56,7 +56,8 @@ pub fn stereo_frames(input: &Path) -> Result<Vec<StereoFiles>> {
         return pair(images(&left.path)?, images(&right.path)?);
     }
     let files = images(input)?;
-    let of_side = |side| files.iter().filter(|file| split_name(&file.name).0 == Some(side)).cloned().collect::<Vec<_>>();
+    let of_side =
+        |side| files.iter().filter(|file| split_name(&file.name).0 == Some(side)).cloned().collect::<Vec<_>>();
     let (lefts, rights) = (of_side(Side::Left), of_side(Side::Right));
     if lefts.is_empty() || rights.is_empty() || 2 * (lefts.len() + rights.len()) <= files.len() {
         return Ok(files.into_iter().map(|first| StereoFiles { first, right: None }).collect());
@@ -107,7 +108,8 @@ fn pair(lefts: Vec<ImageFile>, rights: Vec<ImageFile>) -> Result<Vec<StereoFiles
         }
     }
     ensure!(!frames.is_empty(), "no left image has a right one of the same name, such as {}", lefts[0].name);
-    for file in alone.into_iter().chain(rights.iter().filter(|right| waiting.contains_key(&split_name(&right.name).1))) {
+    for file in alone.into_iter().chain(rights.iter().filter(|right| waiting.contains_key(&split_name(&right.name).1)))
+    {
         log::warn!("skipped {}: the other eye's image is missing", file.path.display());
     }
     Ok(frames)

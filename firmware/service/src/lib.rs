@@ -4,6 +4,7 @@ pub mod calibration;
 pub mod curves;
 pub mod decode;
 pub mod folder;
+mod handoff;
 pub mod link;
 pub mod pipeline;
 pub mod replay;

@@ -2,7 +2,9 @@
 
 use anyhow::{Context, Result};
 use trepang_infer::Detector;
-use trepang_vision::{MAX_ANIMALS, camera::Rig, geometry::Size, image::Picture, motion::Motion, stereo::Stereo, tracks::Tracker};
+use trepang_vision::{
+    MAX_ANIMALS, camera::Rig, geometry::Size, image::Picture, motion::Motion, stereo::Stereo, tracks::Tracker,
+};
 use trepang_wire::{Faults, Provider};
 
 use crate::{
@@ -16,7 +18,10 @@ const LEAST_SCORE: f32 = 0.15;
 
 /// Where trunks come from.
 pub enum Trunks {
-    Network { detector: Box<Detector>, class: usize },
+    Network {
+        detector: Box<Detector>,
+        class: usize,
+    },
     /// The curves of each frame, by its index.
     Drawn(Vec<Vec<Curve>>),
 }
@@ -121,13 +126,14 @@ impl Pipeline {
                 self.subjects.iter().filter_map(|subject| subject.track).for_each(|id| self.tracker.name(id));
             }
             Trunks::Network { detector, class } => {
-                // For normal errors, the standard deviation is 1.25 times the mean absolute one.
-                let doubt = 1.25 * detector.trunk_error();
+                // Normal errors would need 1.25, but these have long tails and were measured on clear animals.
+                let doubt = 1.5 * detector.trunk_error();
                 let Ok(found) = detector.detect(&frame.eyes[0], LEAST_SCORE, Some(*class)) else {
                     return Faults::MODEL_FAILED;
                 };
                 found.for_each(|found| admit(Subject::detected(&found, doubt, &self.size.bounds())));
-                let candidates: heapless::Vec<_, MAX_ANIMALS> = self.subjects.iter().map(|subject| subject.candidate).collect();
+                let candidates: heapless::Vec<_, MAX_ANIMALS> =
+                    self.subjects.iter().map(|subject| subject.candidate).collect();
                 for (subject, track) in self.subjects.iter_mut().zip(self.tracker.associate(&candidates)) {
                     subject.track = track;
                 }
@@ -136,4 +142,3 @@ impl Pipeline {
         Faults::empty()
     }
 }
-

@@ -3,10 +3,7 @@
 //! Reading and reporting have a thread each. A fixed pool of slots goes round the three stages, and a
 //! stage with no slot waits, so no frame is dropped and memory stays flat.
 
-use std::{
-    sync::mpsc::{Receiver, SyncSender, sync_channel},
-    thread,
-};
+use std::thread;
 
 use anyhow::{Result, anyhow, ensure};
 use trepang_board::Uart;
@@ -14,6 +11,7 @@ use trepang_vision::{camera::Rig, geometry::Size, image::Picture};
 use trepang_wire::{Faults, State};
 
 use crate::{
+    handoff::{End, handoff},
     link::Link,
     pipeline::{Frame, Pipeline, Trunks},
     report::Report,
@@ -23,8 +21,16 @@ use crate::{
 const SLOTS: usize = 4;
 
 pub enum Event<'a> {
-    Frame { index: usize, name: &'a str, left: &'a Picture<'a>, report: &'a Report },
-    Skipped { name: &'a str, cause: &'a anyhow::Error },
+    Frame {
+        index: usize,
+        name: &'a str,
+        left: &'a Picture<'a>,
+        report: &'a Report,
+    },
+    Skipped {
+        name: &'a str,
+        cause: &'a anyhow::Error,
+    },
     /// The tracks that were still open at the end.
     End(&'a Report),
 }
@@ -57,8 +63,10 @@ impl Replay {
     /// `watch` is told of each frame in order. If it fails, the replay stops.
     pub fn run(mut self, source: &mut dyn Source, mut watch: impl FnMut(Event) -> Result<()> + Send) -> Result<()> {
         let (names, eye) = (source.names(), self.eye);
-        let [(to_reader, empty), (to_pipeline, read), (to_watcher, measured)] = [(); 3].map(|()| sync_channel(SLOTS));
-        (0..SLOTS).try_for_each(|_| to_reader.send(Slot::default())).map_err(|_| anyhow!("the reader has gone"))?;
+        let [(to_reader, empty), (to_pipeline, read), (to_watcher, measured)] = [(); 3].map(|()| handoff(SLOTS));
+        for _ in 0..SLOTS {
+            to_reader.give(Slot::default());
+        }
         let watched = thread::scope(|scope| {
             scope.spawn(|| read_frames(source, names.len(), eye, empty, to_pipeline));
             let watcher = scope.spawn(|| watch_frames(&names, &mut watch, measured, to_reader));
@@ -80,7 +88,7 @@ impl Replay {
         self.line_failure.map_or(Ok(()), |error| Err(anyhow!(error).context("the serial line failed")))
     }
 
-    fn measure_frames(&mut self, read: Receiver<Slot>, measured: SyncSender<Slot>) {
+    fn measure_frames(&mut self, read: End<Slot>, measured: End<Slot>) {
         for mut slot in read {
             let time_s = slot.index as f64 / self.frames_per_second;
             let eyes = slot.failure.is_none().then(|| slot.image.eyes().ok()).flatten();
@@ -88,10 +96,14 @@ impl Replay {
                 self.pipeline.process(&Frame { index: slot.index, time_s, eyes }, &mut slot.report);
             }
             self.use_link(|link| {
-                if eyes.is_some() { link.publish(&slot.report) } else { link.drop_frame(Faults::BAD_FRAME) }
+                if eyes.is_some() {
+                    link.publish(&slot.report)
+                } else {
+                    link.drop_frame(Faults::BAD_FRAME)
+                }
                 link.pump(time_s)
             });
-            if measured.send(slot).is_err() {
+            if !measured.give(slot) {
                 break;
             }
         }
@@ -104,7 +116,7 @@ impl Replay {
     }
 }
 
-fn read_frames(source: &mut dyn Source, count: usize, eye: Size, empty: Receiver<Slot>, read: SyncSender<Slot>) {
+fn read_frames(source: &mut dyn Source, count: usize, eye: Size, empty: End<Slot>, read: End<Slot>) {
     for (index, mut slot) in (0..count).zip(empty) {
         let outcome = source.read(index, &mut slot.image).and_then(|()| {
             let found = slot.image.eyes()?[0].size();
@@ -112,7 +124,7 @@ fn read_frames(source: &mut dyn Source, count: usize, eye: Size, empty: Receiver
             Ok(())
         });
         (slot.index, slot.failure) = (index, outcome.err());
-        if read.send(slot).is_err() {
+        if !read.give(slot) {
             break;
         }
     }
@@ -121,17 +133,18 @@ fn read_frames(source: &mut dyn Source, count: usize, eye: Size, empty: Receiver
 fn watch_frames(
     names: &[String],
     watch: &mut impl FnMut(Event) -> Result<()>,
-    measured: Receiver<Slot>,
-    empty: SyncSender<Slot>,
+    measured: End<Slot>,
+    empty: End<Slot>,
 ) -> Result<()> {
     for slot in measured {
         let name = &names[slot.index];
         match &slot.failure {
             Some(cause) => watch(Event::Skipped { name, cause })?,
-            None => watch(Event::Frame { index: slot.index, name, left: &slot.image.eyes()?[0], report: &slot.report })?,
+            None => {
+                watch(Event::Frame { index: slot.index, name, left: &slot.image.eyes()?[0], report: &slot.report })?
+            }
         }
-        // The reader leaves once it has read the last frame.
-        empty.send(slot).ok();
+        empty.give(slot);
     }
     Ok(())
 }

@@ -66,7 +66,9 @@ impl Preview {
                     }
                     unusual.push(preview);
                 }
-                Err(error) => first_error = first_error.or(Some(error.context(format!("no frame can be read; {name}")))),
+                Err(error) => {
+                    first_error = first_error.or(Some(error.context(format!("no frame can be read; {name}"))))
+                }
             }
             if unusual.len() == READABLE_TRIES {
                 break;

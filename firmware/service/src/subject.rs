@@ -73,7 +73,7 @@ impl Subject {
             length: measured.length,
             own_sigma: measured.sigma,
             // The same animal gets much the same trunk in every frame, right or wrong.
-            shared_sigma: measured.calibration_sigma.hypot(self.doubt * measured.length),
+            shared_sigma: measured.shared_sigma.hypot(self.doubt * measured.length),
             breadth: self.breadth_px.and(measured.breadth),
         };
         Ok((view, measured.position))

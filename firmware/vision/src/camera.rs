@@ -23,7 +23,8 @@ impl Distortion {
         match self {
             Self::Rational { k, p: [p1, p2] } => {
                 let shared = 2.0 * (p1 * ideal.y + p2 * ideal.x);
-                ideal * (series(&k[..3], squared) / series(&k[3..], squared) + shared) + Vector2::new(*p2, *p1) * squared
+                ideal * (series(&k[..3], squared) / series(&k[3..], squared) + shared)
+                    + Vector2::new(*p2, *p1) * squared
             }
             Self::Fisheye { k } => {
                 let radius = squared.sqrt().max(1e-12);

@@ -63,13 +63,18 @@ impl Fusion {
         for view in &self.kept {
             let variance = (view.own_sigma * middle / view.length).powi(2) + scatter * scatter + 1e-9;
             let weight = 1.0 / variance / (1.0 + ((view.length - middle).powi(2) / variance / 4.0).powi(2));
-            (total, weights, squares) = (total + weight * view.length, weights + weight, squares + weight * weight * variance);
+            (total, weights, squares) =
+                (total + weight * view.length, weights + weight, squares + weight * weight * variance);
         }
         let length = total / weights;
         let shared = length * self.median_of(|view| Some(view.shared_sigma / view.length))?;
         // Neighbouring frames are much alike, so half of their scatter is taken to remain.
         let sigma = (squares / (weights * weights) + shared * shared + scatter * scatter / 4.0).sqrt();
-        (scatter <= LARGEST_SCATTER * length).then(|| Estimate { length, sigma, breadth: self.median_of(|view| view.breadth) })
+        (scatter <= LARGEST_SCATTER * length).then(|| Estimate {
+            length,
+            sigma,
+            breadth: self.median_of(|view| view.breadth),
+        })
     }
 
     fn median_of(&self, value: impl Fn(&View) -> Option<f64>) -> Option<f64> {

@@ -183,7 +183,8 @@ impl<'a> Picture<'a> {
         let width = self.size().width;
         let rows = out.reshape(Layout::packed(self.size(), Format::Rgb)).chunks_exact_mut(3 * width);
         for (y, row) in rows.enumerate() {
-            let sources = self.planes.map(|plane| (plane.row(y / plane.cell.height), plane.step, plane.cell.width.ilog2()));
+            let sources =
+                self.planes.map(|plane| (plane.row(y / plane.cell.height), plane.step, plane.cell.width.ilog2()));
             for (x, pixel) in row.as_chunks_mut().0.iter_mut().enumerate() {
                 let samples = sources.map(|(row, step, shift)| f32::from(row[(x >> shift) * step]));
                 *pixel = self.to_rgb(samples).map(|channel| (channel + 0.5) as u8);

@@ -2,10 +2,16 @@
 
 use crate::{
     geometry::{Pixel, Size},
-    image::{Picture, mix, taps},
+    image::{Picture, taps},
 };
 
 const PADDING: f32 = 114.0 / 255.0;
+/// Blending is in fixed point and rounds as OpenCV does. Half a grey level moves some models' boxes by pixels.
+const ONE: u32 = 1 << 11;
+
+fn fixed(share: f32) -> u32 {
+    (share * ONE as f32).round_ties_even() as u32
+}
 
 /// Where a picture lies in the input: centred, with any odd pixel of padding at the bottom or right.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -38,7 +44,7 @@ impl Placement {
 pub struct Letterbox {
     input: Size,
     /// For each plane and output column: two byte offsets in a row, and the second one's share.
-    columns: [Vec<(u32, u32, f32)>; 3],
+    columns: [Vec<(u32, u32, u32)>; 3],
 }
 
 impl Letterbox {
@@ -54,7 +60,7 @@ impl Letterbox {
             columns.clear();
             columns.extend((0..place.scaled.width).map(|x| {
                 let (first, second, share) = taps(source(x, place.scale().x, plane.cell.width), plane.size.width);
-                ((first * plane.step) as u32, (second * plane.step) as u32, share)
+                ((first * plane.step) as u32, (second * plane.step) as u32, fixed(share))
             }));
         }
         if place.scaled != self.input {
@@ -67,10 +73,13 @@ impl Letterbox {
             let mut rows = [&mut *red, &mut *green, &mut *blue].map(|plane| &mut plane[start..][..place.scaled.width]);
             for ((out, columns), plane) in rows.iter_mut().zip(&self.columns).zip(&picture.planes) {
                 let (top, bottom, down) = taps(source(y, place.scale().y, plane.cell.height), plane.size.height);
-                let (top, bottom) = (plane.row(top), plane.row(bottom));
+                let (top, bottom, down) = (plane.row(top), plane.row(bottom), fixed(down));
                 for (out, &(first, second, across)) in out.iter_mut().zip(columns) {
-                    let along = |row: &[u8]| mix(row[first as usize].into(), row[second as usize].into(), across);
-                    *out = mix(along(top), along(bottom), down);
+                    let along = |row: &[u8]| {
+                        (u32::from(row[first as usize]) * (ONE - across) + u32::from(row[second as usize]) * across)
+                            >> 4
+                    };
+                    *out = ((((along(top) * (ONE - down)) >> 16) + ((along(bottom) * down) >> 16) + 2) >> 2) as f32;
                 }
             }
             let [red, green, blue] = rows;

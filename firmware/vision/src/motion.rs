@@ -23,7 +23,8 @@ impl Motion {
         let score = |x, y| agreement(&previous, &current, x, y);
         let shifts = (-REACH[1]..=REACH[1]).flat_map(|y| (-REACH[0]..=REACH[0]).map(move |x| (x, y)));
         let (best, x, y) = shifts.map(|(x, y)| (score(x, y), x, y)).max_by(|a, b| a.0.total_cmp(&b.0))?;
-        let peak = |before: f32, after: f32| f64::from(0.5 * (after - before) / (2.0 * best - before - after).max(1e-3));
+        let peak =
+            |before: f32, after: f32| f64::from(0.5 * (after - before) / (2.0 * best - before - after).max(1e-3));
         let fraction = Pixel::new(peak(score(x - 1, y), score(x + 1, y)), peak(score(x, y - 1), score(x, y + 1)));
         let cells = Pixel::new(x as f64, y as f64) + fraction.map(|part| part.clamp(-0.5, 0.5));
         let cell = Pixel::new(picture.size.width as f64 / WIDTH as f64, picture.size.height as f64 / HEIGHT as f64);

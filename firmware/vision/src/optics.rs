@@ -62,7 +62,8 @@ impl FromStr for Optics {
             _ => return Err(usage()),
         };
         let numbers: Vec<f64> = numbers.collect::<Result<_, _>>().map_err(|_| usage())?;
-        let (&[gap_mm, glass_mm], indices @ ([] | [_] | [_, _])) = numbers.split_first_chunk().ok_or_else(usage)? else {
+        let (&[gap_mm, glass_mm], indices @ ([] | [_] | [_, _])) = numbers.split_first_chunk().ok_or_else(usage)?
+        else {
             return Err(usage());
         };
         let water_index = *indices.first().unwrap_or(&FlatPort::THIN.water_index);

@@ -145,7 +145,13 @@ impl Tracker {
             self.evicted = self.evicted.saturating_add(1);
             self.end(stalest);
         }
-        self.tracks.push(Track { id, expected, first_seen_s: self.time_s, last_seen_s: self.time_s, ..Track::default() });
+        self.tracks.push(Track {
+            id,
+            expected,
+            first_seen_s: self.time_s,
+            last_seen_s: self.time_s,
+            ..Track::default()
+        });
     }
 
     /// Adds this frame's result to a track, and gives its length so far.

@@ -104,7 +104,8 @@ impl Trunk {
 
     /// The mean distance from this trunk to the nearest part of another.
     pub fn distance_to(&self, other: &Self) -> f64 {
-        let nearest = |point: &Pixel| other.points.iter().map(|other| (other - point).norm_squared()).fold(f64::MAX, f64::min);
+        let nearest =
+            |point: &Pixel| other.points.iter().map(|other| (other - point).norm_squared()).fold(f64::MAX, f64::min);
         self.reported_points().iter().map(|point| nearest(point).sqrt()).sum::<f64>() / REPORTED_POINTS as f64
     }
 }

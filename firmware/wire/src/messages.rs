@@ -39,7 +39,9 @@ pub enum Message {
         number: u16,
     },
     /// The most frames a second whose sightings are sent. Zero stops sightings; animals still come.
-    Rate { per_second: u8 },
+    Rate {
+        per_second: u8,
+    },
     /// The animal arrived and need not be repeated.
     Acknowledge {
         #[serde(with = "le")]

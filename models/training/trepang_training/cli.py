@@ -28,7 +28,9 @@ def parser() -> argparse.ArgumentParser:
     root = argparse.ArgumentParser(prog="trepang-training", description=__doc__)
     commands = root.add_subparsers(dest="command", required=True)
     shows_defaults = argparse.ArgumentDefaultsHelpFormatter
-    add = commands.add_parser("train", help="train, or resume the run in --out", formatter_class=shows_defaults).add_argument
+    add = commands.add_parser(
+        "train", help="train, or resume the run in --out", formatter_class=shows_defaults
+    ).add_argument
     add("data", type=Path, nargs="+", help="COCO .json or Ultralytics .yaml files")
     add("--val", type=Path, nargs="+", default=[], help="sets to score during the run")
     add("--out", type=Path, required=True, help="the run's folder")

@@ -38,7 +38,10 @@ def export(source: Path, out: Path, size: tuple[int, int] | None) -> float:
             dynamo=False,
         )
     graph = fold_constants(traced.getvalue(), out)
-    onnx.helper.set_model_props(graph, {"names": repr(dict(enumerate(state["classes"]))), "kpt_shape": "[5, 3]"})
+    metadata = {"names": repr(dict(enumerate(state["classes"]))), "kpt_shape": "[5, 3]"}
+    if "trunk_error" in state["scores"]:  # Trepang takes each length's sigma from this.
+        metadata["trunk_error"] = f"{state['scores']['trunk_error']:.4f}"
+    onnx.helper.set_model_props(graph, metadata)
     difference = compare(model, graph, image.flip(3), len(state["classes"]))
     onnx.save(graph, out)
     return difference

@@ -127,6 +127,8 @@ def read_text_labels(image: Path, classes: dict[int, str]) -> list[Animal]:
             kind, x, y, width, height, *keypoints = map(float, line.split())
             if kind not in classes:
                 raise ValueError(f"class {kind:g} is not among the names")
+            if not all(0 <= share <= 1.5 for share in (x, y, width, height)):
+                raise ValueError("a box is in shares of the picture, from 0 to 1")
             trunk = trunk_from(keypoints)
         except ValueError as error:
             raise ValueError(f"{labels}, line {number}: {error}") from error

@@ -42,8 +42,8 @@ def paste(
     cv2.fillPoly(body, [np.rint(forward(animal.outline) - [x0 + 0.5, y0 + 0.5]).astype(np.int32)], (1,))
     # A rim of varying width comes along, so that the seam does not give the tips away.
     rim = 2 * int(rng.integers(0, 5)) + 1
-    alpha = cv2.dilate(body, np.ones((rim, rim), np.uint8)).astype(np.float32)
-    alpha = cv2.GaussianBlur(alpha, (0, 0), rng.uniform(0.8, 2.0))[..., None]
+    with_rim = cv2.dilate(body, np.ones((rim, rim), np.uint8)).astype(np.float32)
+    alpha = cv2.GaussianBlur(with_rim, (0, 0), rng.uniform(0.8, 2.0))[..., None]
     bed = canvas[y0:y1, x0:x1]
     tint = (np.array(cv2.mean(bed)[:3]) + 8) / (np.array(cv2.mean(patch, 1 - body)[:3]) + 8)
     bed[:] = np.clip(alpha * patch * tint + (1 - alpha) * bed, 0, 255)

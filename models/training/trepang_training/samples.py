@@ -63,7 +63,9 @@ class Crops(Dataset[Sample]):
         photo, subject = self.subject(rng)
         image = photo.pixels()
         outlined = subject is not None and subject.outline is not None
-        angle = rng.uniform(0, 2 * np.pi) if outlined and rng.random() < 0.5 else rng.choice([0, 0, 0, 1, 2, 3]) * np.pi / 2
+        angle = (
+            rng.uniform(0, 2 * np.pi) if outlined and rng.random() < 0.5 else rng.choice([0, 0, 0, 1, 2, 3]) * np.pi / 2
+        )
         aspect = np.exp(rng.uniform(-0.12, 0.18))
         linear = rotation(angle) @ np.diag([aspect * rng.choice([-1, 1]), 1 / aspect]) * self.zoom(image, rng)
         extent = np.array(image.shape[1::-1])
@@ -97,7 +99,9 @@ class Crops(Dataset[Sample]):
 def recolour(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Other water, lamps and cameras: cast, saturation, haze, blur and noise."""
     saturation, clarity = rng.uniform(0.4, 1.4), min(rng.uniform(0.4, 1.5), 1.0)
-    mix = np.diag(np.exp(rng.normal(0, 0.13, 3) + rng.normal(0, 0.18))) @ (saturation * np.eye(3) + (1 - saturation) / 3)
+    mix = np.diag(np.exp(rng.normal(0, 0.13, 3) + rng.normal(0, 0.18))) @ (
+        saturation * np.eye(3) + (1 - saturation) / 3
+    )
     haze = mix @ cv2.mean(image)[:3] * (1 - clarity)
     image = cv2.transform(image, np.c_[mix * clarity, haze])
     if rng.random() < 0.2:

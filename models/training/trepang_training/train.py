@@ -82,6 +82,7 @@ def train(recipe: Recipe) -> None:
         start_from(network, recipe.start_from, recipe.size)
     network.to(recipe.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     averaged, optimiser, first = copy.deepcopy(network), optimiser_for(network), 0
+    scores: dict[str, float] = saved.get("scores", {}) if saved else {}
     if saved:
         network.load_state_dict(saved["network"])
         averaged.load_state_dict(saved["averaged"])
@@ -111,15 +112,19 @@ def train(recipe: Recipe) -> None:
         optimiser.step()
         follow(averaged, network, step - 1)
         progress.set_postfix({name: f"{terms[name].item():.2f}" for name in ("class", "box", "sampling")}, False)
-        if step % CHECKPOINT_EVERY == 0 or step == recipe.steps:
-            parts = {"network": network, "averaged": averaged, "optimiser": optimiser}
-            states = {name: part.state_dict() for name, part in parts.items()}  # type: ignore[attr-defined]
-            checkpoint.save(last, identity | states | {"step": step, "input": recipe.input})
         if val and (step % recipe.validate_every == 0 or step == recipe.steps):
-            line = json.dumps({"step": step} | validate(averaged, val, data.classes[0], recipe.input))
+            scores = validate(averaged, val, data.classes[0], recipe.input)
+            line = json.dumps({"step": step} | scores)
             progress.write(line)
             with (recipe.out / "validation.jsonl").open("a") as log:
                 print(line, file=log)
+        if step % CHECKPOINT_EVERY == 0 or step == recipe.steps:
+            state = {
+                "network": network.state_dict(),
+                "averaged": averaged.state_dict(),
+                "optimiser": optimiser.state_dict(),
+            }
+            checkpoint.save(last, identity | state | {"step": step, "input": recipe.input, "scores": scores})
 
 
 def start_from(network: TiscNet, path: Path, size: str) -> None:

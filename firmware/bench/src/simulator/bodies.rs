@@ -53,12 +53,14 @@ impl Body {
         let mut at = Point::zeros();
         let axis: [Point; AXIS_POINTS] = std::array::from_fn(|index| {
             let along = index as f64 / (AXIS_POINTS - 1) as f64 - 0.5;
-            let direction = towards(heading + curl * along + wave * (TAU * along).cos(), rearing * 2.0 * along.max(0.0));
+            let direction =
+                towards(heading + curl * along + wave * (TAU * along).cos(), rearing * 2.0 * along.max(0.0));
             at += direction * length / (AXIS_POINTS - 1) as f64;
             at
         });
         let axis = axis.map(|point| point - axis[AXIS_POINTS / 2] + place + Point::z() * 0.9 * radius);
-        let skin = Colour::new(0.36, 0.3, 0.19).lerp(&Colour::new(0.3, 0.34, 0.24), rng.f32()) * between(rng, 0.55, 1.4) as f32;
+        let skin = Colour::new(0.36, 0.3, 0.19).lerp(&Colour::new(0.3, 0.34, 0.24), rng.f32())
+            * between(rng, 0.55, 1.4) as f32;
         let trunk: Vec<Sphere> = (0..AXIS_POINTS)
             .map(|index| {
                 // No sphere reaches past a tip, so the axis's length is the body's.

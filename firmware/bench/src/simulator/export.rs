@@ -8,7 +8,11 @@ use serde_json::{Value, json};
 use trepang_service::source::{Source, StereoImage};
 use trepang_vision::{geometry::Bounds, trunk::bernstein};
 
-use super::{CALIBRATION_ERROR, Dive, EYE, Seen, bodies::{AXIS_POINTS, Kind}, calibration_text};
+use super::{
+    CALIBRATION_ERROR, Dive, EYE, Seen,
+    bodies::{AXIS_POINTS, Kind},
+    calibration_text,
+};
 use crate::save_jpeg;
 
 impl Dive {
@@ -25,7 +29,9 @@ impl Dive {
             sides.iter().zip(&image.images).try_for_each(|(side, image)| save_jpeg(image, &side.join(name)))?;
             let truth = self.truth(index);
             curves.push(json!({"frame": name, "animals": truth.iter().filter(|seen| seen.whole).map(curve).collect::<Vec<_>>()}));
-            images.push(json!({"id": index, "file_name": format!("left/{name}"), "width": EYE.width, "height": EYE.height}));
+            images.push(
+                json!({"id": index, "file_name": format!("left/{name}"), "width": EYE.width, "height": EYE.height}),
+            );
             let urchins = self.nearby(index).filter(|(body, _)| matches!(body.kind, Kind::Urchin));
             let urchins = urchins.filter_map(|(body, _)| self.bounds_of(body, &self.pose(index)));
             for mut label in truth.iter().map(trunk_label).chain(urchins.map(|bounds| box_label(2, &bounds))) {

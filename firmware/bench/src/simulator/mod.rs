@@ -59,7 +59,9 @@ pub struct Dive {
 
 /// A ZED-like camera at HD720.
 fn calibration_text(pitch_error: f64) -> String {
-    let eye = |side, focal, cx, cy| format!("[{side}_CAM_HD]\nfx={focal}\nfy={focal}\ncx={cx}\ncy={cy}\nk1=-0.16\nk2=0.024\n\n");
+    let eye = |side, focal, cx, cy| {
+        format!("[{side}_CAM_HD]\nfx={focal}\nfy={focal}\ncx={cx}\ncy={cy}\nk1=-0.16\nk2=0.024\n\n")
+    };
     let stereo = format!("[STEREO]\nBaseline=120\nRX_HD={:.4}\nCV_HD=0.006\nRZ_HD=-0.001\n", 0.003 + pitch_error);
     eye("LEFT", 701.5, 646.0, 352.5) + &eye("RIGHT", 699.0, 631.5, 368.0) + &stereo
 }
@@ -78,8 +80,16 @@ impl Dive {
             let lane = between(&mut rng, -0.33, 0.4) * altitude;
             bodies.push(Body::sea_cucumber(Point::new(lane, along, 0.0), &mut rng));
             for side in [-1.0, 1.0] {
-                let place = Point::new(lane + side * between(&mut rng, 240.0, 600.0), along + between(&mut rng, 0.0, 60.0), 0.0);
-                bodies.push(if rng.u8(..3) == 0 { Body::urchin(place, &mut rng) } else { Body::stone(place, &mut rng) });
+                let place = Point::new(
+                    lane + side * between(&mut rng, 240.0, 600.0),
+                    along + between(&mut rng, 0.0, 60.0),
+                    0.0,
+                );
+                bodies.push(if rng.u8(..3) == 0 {
+                    Body::urchin(place, &mut rng)
+                } else {
+                    Body::stone(place, &mut rng)
+                });
             }
             along += between(&mut rng, 280.0, 480.0);
         }
@@ -99,14 +109,19 @@ impl Dive {
         let sway = |size: f64, rate: f64| size * (rate * time).sin();
         let along = SPEED_MM_S * time - self.altitude * self.pitch.tan();
         let place = Translation3::new(sway(35.0, 0.7), along, self.altitude + sway(45.0, 0.9));
-        let turn = UnitQuaternion::from_euler_angles(std::f64::consts::PI + self.pitch + sway(0.03, 1.7), sway(0.03, 1.3), sway(0.08, 0.6));
+        let turn = UnitQuaternion::from_euler_angles(
+            std::f64::consts::PI + self.pitch + sway(0.03, 1.7),
+            sway(0.03, 1.3),
+            sway(0.08, 0.6),
+        );
         Isometry3::from_parts(place, turn).inverse()
     }
 
     /// Each with a number that is its own for the whole dive.
     fn nearby(&self, frame: usize) -> impl Iterator<Item = (&Body, u32)> {
         let along = SPEED_MM_S * frame as f64 / self.frames_per_second;
-        let [first, end] = [-0.5, 1.0].map(|sights| self.bodies.partition_point(|body| body.place.y < along + sights * SIGHT_MM));
+        let [first, end] =
+            [-0.5, 1.0].map(|sights| self.bodies.partition_point(|body| body.place.y < along + sights * SIGHT_MM));
         self.bodies[first..end].iter().zip(first as u32..)
     }
 
@@ -131,7 +146,12 @@ impl Dive {
                 id,
                 length: path_length(&axis),
                 bounds: self.bounds_of(body, &pose)?,
-                points: axis.iter().map(|&point| rig.left.project(point)).collect::<Option<Vec<_>>>()?.try_into().ok()?,
+                points: axis
+                    .iter()
+                    .map(|&point| rig.left.project(point))
+                    .collect::<Option<Vec<_>>>()?
+                    .try_into()
+                    .ok()?,
                 breadth_px: (rig.left.project(middle + across)? - rig.left.project(middle - across)?).norm(),
                 whole: axis.iter().all(|&point| inside(rig.left.project(point)) && inside(rig.project_right(point))),
             })
@@ -159,7 +179,11 @@ impl Source for Film<'_> {
         let (dive, left) = (self.dive, self.dive.pose(index));
         let mut rng = Rng::with_seed(dive.seed ^ (index as u64 + 1) << 32);
         let speck = |_| {
-            let at = Point::new(between(&mut rng, -300.0, 400.0), between(&mut rng, -200.0, 200.0), between(&mut rng, 250.0, 600.0));
+            let at = Point::new(
+                between(&mut rng, -300.0, 400.0),
+                between(&mut rng, -200.0, 200.0),
+                between(&mut rng, 250.0, 600.0),
+            );
             Sphere { centre: left.inverse_transform_point(&at.into()).coords, radius: 0.8, colour: Colour::repeat(0.9) }
         };
         let snow: Vec<Sphere> = (0..30).map(speck).collect();
@@ -167,8 +191,11 @@ impl Source for Film<'_> {
         let right = Isometry3::from_parts(dive.true_rig.translation.into(), dive.true_rig.rotation.into()) * left;
         out.side_by_side = false;
         std::thread::scope(|scope| {
-            for ((eye, image), (pose, gain)) in self.eyes.iter_mut().zip(&mut out.images).zip([(left, 1.0), (right, 0.95)]) {
-                let (view, grain) = (View { pose, bodies: &bodies, snow: &snow, bed: &dive.bed, water: &dive.water, gain }, rng.fork());
+            for ((eye, image), (pose, gain)) in
+                self.eyes.iter_mut().zip(&mut out.images).zip([(left, 1.0), (right, 0.95)])
+            {
+                let (view, grain) =
+                    (View { pose, bodies: &bodies, snow: &snow, bed: &dive.bed, water: &dive.water, gain }, rng.fork());
                 scope.spawn(move || eye.film(&view, grain, image.reshape(Layout::packed(EYE, Format::Rgb))));
             }
         });

@@ -23,7 +23,11 @@ pub struct Water {
 
 impl Water {
     pub fn new(rng: &mut Rng) -> Self {
-        let veil = Colour::new(between(rng, 35.0, 90.0) as f32, between(rng, 125.0, 165.0) as f32, between(rng, 85.0, 135.0) as f32);
+        let veil = Colour::new(
+            between(rng, 35.0, 90.0) as f32,
+            between(rng, 125.0, 165.0) as f32,
+            between(rng, 85.0, 135.0) as f32,
+        );
         let (absorbed, murk) = (Colour::new(0.75, 0.1, 0.3), between(rng, 0.35, 0.8) as f32);
         let haze = (0..=(FARTHEST_MM / HAZE_STEP_MM) as usize).map(|step| {
             let metres = step as f32 * HAZE_STEP_MM / 1000.0;
@@ -122,7 +126,8 @@ impl Eye {
         let to_world = view.pose.inverse().cast::<f32>();
         let (turn, shift) = (to_world.rotation.to_rotation_matrix(), to_world.translation.vector);
         let sun = Vector3::new(0.25, -0.2, 0.95);
-        for ((pixel, hit), [origin, direction]) in out.as_chunks_mut::<3>().0.iter_mut().zip(&self.hits).zip(&self.rays) {
+        for ((pixel, hit), [origin, direction]) in out.as_chunks_mut::<3>().0.iter_mut().zip(&self.hits).zip(&self.rays)
+        {
             let at = turn * (origin + direction * hit.distance) + shift;
             let colour = match spheres.get((hit.sphere as usize).wrapping_sub(1)) {
                 None => view.bed.colour_at(at.x, at.y) * hit.light,

@@ -38,7 +38,8 @@ impl Bed {
             let at = Vector3::new((index % SIDE) as f32, (index / SIDE) as f32, 0.0) / SIDE as f32;
             let octave = |period: i32| noise(at * period as f32, period, seed ^ period as u32);
             let patches = (octave(8) + 0.6 * octave(32) - 0.25).clamp(0.0, 0.7);
-            sand.lerp(&silt, patches) * (1.0 + roughness * (0.07 * octave(64) + 0.07 * octave(256) + 0.08 * octave(512)))
+            sand.lerp(&silt, patches)
+                * (1.0 + roughness * (0.07 * octave(64) + 0.07 * octave(256) + 0.08 * octave(512)))
         };
         let mut bed = Self { texels: (0..SIDE * SIDE).map(texel).collect() };
         for _ in 0..rng.usize(1500..7000) {
@@ -54,7 +55,8 @@ impl Bed {
         let reach = 2 * radius as isize + 2;
         for (x, y) in (-reach..=reach).flat_map(|y| (-reach..=reach).map(move |x| (x, y))) {
             let inside = (radius - (x as f32 + skew * y as f32).hypot(squash * y as f32)).clamp(0.0, 1.0);
-            let texel = &mut self.texels[centre[1].wrapping_add_signed(y) % SIDE * SIDE + centre[0].wrapping_add_signed(x) % SIDE];
+            let texel = &mut self.texels
+                [centre[1].wrapping_add_signed(y) % SIDE * SIDE + centre[0].wrapping_add_signed(x) % SIDE];
             *texel = texel.lerp(&(colour * (1.0 - 0.25 * y as f32 / radius)), 0.8 * inside);
         }
     }

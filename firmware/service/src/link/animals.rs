@@ -30,7 +30,8 @@ impl Unacknowledged {
     /// Returns how many records this pushed out before they were ever sent.
     pub fn add(&mut self, animal: Animal) -> u32 {
         let most_sent = || (0..self.entries.len()).rev().max_by_key(|&index| self.entries[index].sends);
-        let displaced = (self.entries.len() == CAPACITY).then(most_sent).flatten().and_then(|index| self.entries.remove(index));
+        let displaced =
+            (self.entries.len() == CAPACITY).then(most_sent).flatten().and_then(|index| self.entries.remove(index));
         self.entries.push_back(Entry { animal, sends: 0, due_s: f64::NEG_INFINITY });
         displaced.is_some_and(|entry| entry.sends == 0).into()
     }

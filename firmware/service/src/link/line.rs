@@ -57,7 +57,8 @@ impl<P: Port> Line<P> {
     pub fn earn(&mut self, now_s: f64) {
         let elapsed_s = (now_s - self.earned_until_s).max(0.0);
         self.earned_until_s += elapsed_s;
-        self.credit = (self.credit + elapsed_s * self.bytes_per_second).min(BURST_S.max(elapsed_s.min(1.0)) * self.bytes_per_second);
+        self.credit = (self.credit + elapsed_s * self.bytes_per_second)
+            .min(BURST_S.max(elapsed_s.min(1.0)) * self.bytes_per_second);
     }
 
     /// Whether another packet may be sent now.

@@ -119,7 +119,9 @@ impl<P: Port> Link<P> {
                 self.transects.push_back((now_s, number)).ok();
                 self.status.transect = number;
             }
-            Message::Acknowledge { boot_id, track } if boot_id == self.status.boot_id => self.animals.acknowledge(track),
+            Message::Acknowledge { boot_id, track } if boot_id == self.status.boot_id => {
+                self.animals.acknowledge(track)
+            }
             _ => {}
         }
     }
@@ -131,7 +133,8 @@ impl<P: Port> Link<P> {
         if now_s >= self.next_status_s {
             return Some(self.take_status(now_s));
         }
-        (self.animals.next_due(now_s).map(Message::Animal)).or_else(|| self.sightings.pop_front().map(Message::Sighting))
+        (self.animals.next_due(now_s).map(Message::Animal))
+            .or_else(|| self.sightings.pop_front().map(Message::Sighting))
     }
 
     fn take_status(&mut self, now_s: f64) -> Message {

@@ -12,8 +12,9 @@ pub struct Entries<'a> {
 impl<'a> Entries<'a> {
     pub fn parse(text: &'a str) -> Self {
         let (mut values, mut section) = (HashMap::<_, Vec<_>>::new(), "");
-        for (index, line) in text.trim_start_matches('\u{feff}').lines().enumerate() {
-            let line = line.split('#').next().unwrap_or_default().trim();
+        for (index, line) in text.lines().flat_map(|line| line.split('\r')).enumerate() {
+            // A semicolon parts the rows of a matrix, and elsewhere begins a comment.
+            let line = line.split(|c| c == '#' || c == ';' && !line.contains(']')).next().unwrap_or_default().trim();
             if let Some((name, _)) = line.strip_prefix('[').and_then(|rest| rest.split_once(']')) {
                 section = name;
             } else if let Some((key, value)) = line.split_once('=') {
@@ -46,7 +47,8 @@ impl<'a> Entries<'a> {
             return Err(bad(*again, format!("differs from its value on line {line}")));
         }
         let words = value.split(|c: char| c.is_whitespace() || "[];\"".contains(c)).filter(|word| !word.is_empty());
-        let number = |word: &str| word.trim_end_matches(',').replace(',', ".").parse().ok().filter(|x: &f64| x.is_finite());
+        let number =
+            |word: &str| word.trim_end_matches(',').replace(',', ".").parse().ok().filter(|x: &f64| x.is_finite());
         let numbers: Option<Vec<f64>> = words.map(number).collect();
         numbers.and_then(|numbers| numbers.try_into().ok()).ok_or_else(|| {
             let wanted = if N == 1 { "a number".to_owned() } else { format!("{N} numbers") };

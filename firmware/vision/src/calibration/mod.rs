@@ -55,10 +55,16 @@ fn check(rig: &Rig) -> Result<(), String> {
     for (side, camera) in [("left", &rig.left), ("right", &rig.right)] {
         let (focal, centre) = (camera.focal, camera.centre);
         if !(0.1..50.0).contains(&(focal.x / frame.extent().x)) || !(0.5..2.0).contains(&(focal.y / focal.x)) {
-            return Err(format!("the {side} focal length, {} by {}, is not in pixels of {}", focal.x, focal.y, rig.size));
+            return Err(format!(
+                "the {side} focal length, {} by {}, is not in pixels of {}",
+                focal.x, focal.y, rig.size
+            ));
         }
         if (centre - frame.centre()).component_div(&frame.extent()).amax() > 0.2 {
-            return Err(format!("the {side} centre, ({}, {}), is far from the middle of {}", centre.x, centre.y, rig.size));
+            return Err(format!(
+                "the {side} centre, ({}, {}), is far from the middle of {}",
+                centre.x, centre.y, rig.size
+            ));
         }
     }
     if !(5.0..=5000.0).contains(&baseline) {

@@ -11,7 +11,7 @@ const MOST_SAMPLES: usize = 1024;
 /// Smoothing makes about this many neighbouring samples share their noise.
 const SAMPLES_PER_MEASUREMENT: f64 = 8.0;
 /// How far papillae and an uneven girth move the ridge, as a share of the radius.
-const ROUGHNESS: f64 = 0.12;
+const ROUGHNESS: f64 = 0.08;
 const LARGEST_ROW_ERROR: f64 = 4.0;
 
 #[derive(Clone, Copy)]
@@ -88,7 +88,7 @@ impl Aligner {
                 return Evidence { disparity: ridge[station], variance: UNKNOWN };
             }
             // Texture to one side of the midline gives the depth there, which may not be the midline's.
-            let shape = relief * (ROUGHNESS * strip.radius).hypot(0.5 * sums.across / sums.xx);
+            let shape = relief * (ROUGHNESS * strip.radius).hypot(0.3 * sums.across / sums.xx);
             Evidence {
                 disparity: ridge[station] + ((sums.xe + sums.xy * row_step) / sums.xx).clamp(-1.5, 1.5),
                 variance: (sums.noise() / sums.xx + shape * shape + 0.003).min(UNKNOWN),
@@ -97,11 +97,19 @@ impl Aligner {
     }
 
     /// Pairs the pixels around a station with where a round body of this profile would show them on the right.
-    fn gather(&mut self, strip: &Strip, [left, right]: &[Patch; 2], ridge: &PerStation<f64>, station: usize, rows: f64) {
+    fn gather(
+        &mut self,
+        strip: &Strip,
+        [left, right]: &[Patch; 2],
+        ridge: &PerStation<f64>,
+        station: usize,
+        rows: f64,
+    ) {
         let (centre, radius) = (strip.stations[station], strip.radius);
         let along = Strip::slope_at(&strip.stations, station).try_normalize(1e-9).unwrap_or(Pixel::x());
         let (slope, relief) = (Strip::slope_at(ridge, station) / strip.spacing, ridge[station] / strip.focal);
-        let half = Pixel::new((0.5 * strip.spacing).max(3.0), if radius > 0.0 { (0.7 * radius).max(3.0) } else { 5.0 });
+        // Only the top of the body: its flanks are steep, and each eye sees them differently.
+        let half = Pixel::new((0.5 * strip.spacing).max(4.0), (0.4 * radius).max(2.5));
         let reach = along.abs() * half.x + along.yx().abs() * half.y;
         let span = |axis: usize, side: usize| {
             (centre[axis] - reach[axis]).max(4.0) as usize..((centre[axis] + reach[axis]) as usize + 1).min(side - 6)
@@ -117,7 +125,7 @@ impl Aligner {
                 if ahead.abs() > half.x || across.abs() > half.y || self.samples.len() == MOST_SAMPLES {
                     continue;
                 }
-                let drop = radius - (radius * radius - across * across).max(0.0).sqrt();
+                let drop = strip.drop_at(station as f64 * strip.spacing + ahead, across);
                 let at = x as f64 + strip.largest_disparity - (ridge[station] + slope * ahead - relief * drop);
                 let first = (at as usize).wrapping_sub(1);
                 let taps = |row: &[f32]| row.get(first..)?.first_chunk::<4>().copied();

@@ -27,20 +27,20 @@ const SHORTEST_PX: f64 = 12.0;
 const LEAST_DISPARITY_PX: f64 = 8.0;
 const LEAST_CORRELATION: f64 = 0.45;
 /// A rival match must leave this many times as much unexplained as the best one.
-const UNIQUENESS: f64 = 1.3;
+const UNIQUENESS: f64 = 1.35;
 const ALIGNMENT_STEPS: usize = 4;
 /// Steeper than this, a body hides its own far tip: the cosine of 65 degrees.
 const STEEPEST: f64 = 0.42;
 /// The largest standard deviation from stereo, as a share of the length.
-const LEAST_PRECISION: f64 = 0.06;
+const LEAST_PRECISION: f64 = 0.1;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Measurement {
     pub length: f64,
     /// From this frame's stereo alone.
     pub sigma: f64,
-    /// What the calibration may add, the same in every frame.
-    pub calibration_sigma: f64,
+    /// What the calibration and the body's shape may add, the same in every frame.
+    pub shared_sigma: f64,
     pub breadth: Option<f64>,
     /// The middle of the trunk's visible surface.
     pub position: Point,
@@ -100,11 +100,10 @@ impl Stereo {
     /// A first profile from the search over every depth.
     fn find(&mut self, strip: &Strip) -> Result<(Prior, Profile), Flags> {
         let path = self.search.best_path(strip, &self.slopes[0], &self.slopes[1]);
-        if std::env::var_os("DBG").is_some() { eprintln!("PATH {:.3} {:.3}", path.score, path.rival); }
         if path.score < LEAST_CORRELATION {
             return Err(Flags::NO_MATCH);
         }
-        if 1.0 - path.rival < UNIQUENESS * (1.0 - path.score) + 0.04 {
+        if 1.0 - path.rival < UNIQUENESS * (1.0 - path.score + 0.02) {
             return Err(Flags::AMBIGUOUS);
         }
         let middle = median(&mut { path.disparities }[strip.body()]).ok_or(Flags::NO_MATCH)?;
@@ -113,7 +112,11 @@ impl Stereo {
         }
         let evidence = std::array::from_fn(|station| Evidence {
             disparity: path.disparities[station],
-            variance: if strip.body().contains(&station) { 0.5 / path.correlations[station].max(0.1).powi(4) } else { UNKNOWN },
+            variance: if strip.body().contains(&station) {
+                0.5 / path.correlations[station].max(0.1).powi(4)
+            } else {
+                UNKNOWN
+            },
         });
         let prior = Prior::new(strip, middle);
         let profile = prior.fit(&evidence, &[middle; STATIONS], 4).ok_or(Flags::NO_MATCH)?;
@@ -132,7 +135,13 @@ impl Stereo {
         Some((ridge, in_view))
     }
 
-    fn conclude(&self, strip: &Strip, prior: &Prior, profile: &Profile, trunk: &Trunk) -> Result<Measurement, Unmeasured> {
+    fn conclude(
+        &self,
+        strip: &Strip,
+        prior: &Prior,
+        profile: &Profile,
+        trunk: &Trunk,
+    ) -> Result<Measurement, Unmeasured> {
         let disparities = &profile.disparities;
         let (ridge, in_view) = self.lift(strip, disparities).ok_or(Flags::OUT_OF_RANGE)?;
         let position = (ridge[STATIONS / 2 - 1] + ridge[STATIONS / 2]) / 2.0;
@@ -153,9 +162,9 @@ impl Stereo {
         if !(0.0..=LEAST_PRECISION * length).contains(&sigma) {
             return refuse(Flags::AMBIGUOUS);
         }
-        // Scale is good to about half a percent, and convergence to about half a pixel.
-        let calibration_sigma = length * 0.005_f64.hypot(0.5 / (disparities[STATIONS / 2] * strip.left.step));
-        Ok(Measurement { length, sigma, calibration_sigma, breadth: (radius > 0.0).then_some(2.0 * radius), position })
+        // A calibration's scale and our model of the body are good to 0.8%, and convergence to half a pixel.
+        let shared_sigma = length * 0.008_f64.hypot(0.5 / (disparities[STATIONS / 2] * strip.left.step));
+        Ok(Measurement { length, sigma, shared_sigma, breadth: (radius > 0.0).then_some(2.0 * radius), position })
     }
 }
 

@@ -51,7 +51,7 @@ impl Patch {
     ///
     /// Only change along a row tells disparity, and the limit stops a speck of marine snow outvoting the body.
     pub fn halved_slope_of(&mut self, source: &Self) {
-        const LIMIT: f32 = 24.0;
+        const LIMIT: f32 = 16.0;
         self.reshape(Size::new(source.size.width / 2, source.size.height / 2));
         for y in 0..self.size.height {
             let [upper, lower] = [2 * y, 2 * y + 1].map(|y| source.row(y).as_chunks::<2>().0);

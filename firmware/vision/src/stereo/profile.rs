@@ -14,13 +14,21 @@ type Square = SMatrix<f64, STATIONS, STATIONS>;
 /// Standard deviations of the bed's tilt and of the body's own slope, as tangents.
 const TILT: f64 = 0.6;
 const SLOPE: f64 = 0.3;
-/// How far the body bends towards the camera, and over what distance, as shares of its length.
-const BEND: f64 = 0.05;
-const BEND_REACH: f64 = 0.22;
+const BODY: Bending = Bending { depth: 0.1, reach: 0.35, rearing: 1.0 };
+const SURFACE: Bending = Bending { depth: 0.05, reach: 0.15, rearing: 0.5 };
 /// A station this many standard deviations from the profile counts half.
-const OUTLIER: f64 = 2.0;
+const OUTLIER: f64 = 2.5;
 /// The variance of a station that says nothing.
 pub const UNKNOWN: f64 = 1e6;
+
+/// Standard deviations of depth, as shares of the trunk's length.
+struct Bending {
+    /// Of waves, and the distance over which they change.
+    depth: f64,
+    reach: f64,
+    /// Of each half curving up on its own, times the square of the distance from the middle.
+    rearing: f64,
+}
 
 #[derive(Clone, Copy)]
 pub struct Evidence {
@@ -44,12 +52,14 @@ impl Prior {
         let relief = mean.max(1.0) / strip.focal;
         let centre = strip.stations.iter().sum::<Pixel>() / STATIONS as f64;
         let along = |station: usize| station as f64 / (STATIONS - 1) as f64 - 0.5;
+        let Bending { depth, reach, rearing } = if strip.radius > 0.0 { BODY } else { SURFACE };
         let bends: PerStation<f64> =
-            std::array::from_fn(|apart| BEND.powi(2) * (-0.5 * ((along(apart) + 0.5) / BEND_REACH).powi(2)).exp());
+            std::array::from_fn(|apart| depth.powi(2) * (-0.5 * ((along(apart) + 0.5) / reach).powi(2)).exp());
         let covariance = Square::from_fn(|a, b| {
             let bed = TILT.powi(2) * (strip.stations[a] - centre).dot(&(strip.stations[b] - centre));
-            let body = strip.length().powi(2) * (SLOPE.powi(2) * along(a) * along(b) + bends[a.abs_diff(b)]);
-            100.0 + relief.powi(2) * (bed + body)
+            let together = along(a) * along(b);
+            let body = SLOPE.powi(2) * together + (rearing * together.max(0.0)).powi(2) + bends[a.abs_diff(b)];
+            100.0 + relief.powi(2) * (bed + strip.length().powi(2) * body)
         });
         Self { mean, covariance }
     }

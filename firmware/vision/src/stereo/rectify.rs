@@ -39,7 +39,11 @@ impl FlatEye {
         let down = (Point::z() + back * Point::z()).cross(&along);
         let axes = [along, down, along.cross(&down)].map(|axis| axis.normalize());
         let (to_left, focal) = (Rotation3::from_basis_unchecked(&axes), rig.left.effective_focal());
-        [(rig.left, to_left), (rig.right, rig.rotation * to_left)].map(|(camera, to_camera)| Self { camera, to_camera, focal })
+        [(rig.left, to_left), (rig.right, rig.rotation * to_left)].map(|(camera, to_camera)| Self {
+            camera,
+            to_camera,
+            focal,
+        })
     }
 
     pub fn focal(&self) -> f64 {

@@ -9,7 +9,7 @@ const SHIFTS: usize = MOST_SHIFTS / 2;
 /// The correlation that a path gives up to move by one shift between stations.
 const JUMP_COST: f32 = 0.12;
 /// Shifts this near the best path belong to the same match.
-const PEAK_WIDTH: usize = 3;
+const PEAK_WIDTH: usize = 2;
 
 pub struct Path {
     pub disparities: PerStation<f64>,
@@ -33,7 +33,7 @@ impl Search {
     /// The patches are halved slopes of the strip's two windows.
     pub fn best_path(&mut self, strip: &Strip, left: &Patch, right: &Patch) -> Path {
         let shifts = (right.size().width - left.size().width + 1).min(SHIFTS);
-        let reach = (0.4 * strip.radius).round().clamp(3.0, 7.0) as usize;
+        let reach = (0.4 * strip.radius).round().clamp(5.0, 7.0) as usize;
         for station in strip.body() {
             let centre = strip.stations[station].map(|axis| (axis / 2.0) as usize);
             let span = |centre: usize, side: usize| centre.saturating_sub(reach)..side.min(centre + reach + 1);
@@ -43,8 +43,7 @@ impl Search {
         let (score, path) = self.trace(strip, shifts);
         let correlations = std::array::from_fn(|station| f64::from(self.correlations[station][path[station]]));
         for station in strip.body() {
-            let peak = path[station].saturating_sub(PEAK_WIDTH)..shifts.min(path[station] + PEAK_WIDTH + 1);
-            self.correlations[station][peak].fill(-1.0);
+            remove_peak(&mut self.correlations[station][..shifts], path[station]);
         }
         let disparities = path.map(|shift| strip.largest_disparity - 2.0 * shift as f64);
         Path { disparities, correlations, score, rival: self.trace(strip, shifts).0 }
@@ -76,6 +75,18 @@ impl Search {
         let last = strip.body().end - 1;
         (f64::from(self.totals[last][path[last]]) / strip.body().len() as f64, path)
     }
+}
+
+/// Takes out the peak at `shift` with its flanks, which on blurred texture are wide and are no rival.
+fn remove_peak(correlations: &mut [f32], shift: usize) {
+    let (mut first, mut last) = (shift.saturating_sub(PEAK_WIDTH), (shift + PEAK_WIDTH).min(correlations.len() - 1));
+    while first > 0 && correlations[first - 1] < correlations[first] {
+        first -= 1;
+    }
+    while last + 1 < correlations.len() && correlations[last + 1] < correlations[last] {
+        last += 1;
+    }
+    correlations[first..=last].iter_mut().for_each(|correlation| *correlation = correlation.min(0.0));
 }
 
 /// The normalised correlation of one window of the left patch at each shift in the right one.

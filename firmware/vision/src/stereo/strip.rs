@@ -19,6 +19,8 @@ pub const LARGEST_WINDOW: Size = Size::new(Strip::SIDE + MOST_SHIFTS, Strip::SID
 const NEAREST: f64 = 0.5;
 /// The search starts beyond infinity, so that a distant match is seen to be a peak.
 const BEYOND_INFINITY: f64 = 4.0;
+/// A body is a tube with round ends, this much thinner at the tips than in the middle.
+const TAPER: f64 = 0.1;
 
 /// Everything here is in samples of the left window.
 pub struct Strip {
@@ -69,10 +71,19 @@ impl Strip {
         self.spacing * (STATIONS - 1) as f64
     }
 
-    /// The stations on the body proper. The rounded tips fall away from the camera and would bend the fit.
+    /// The stations that are matched. At the very tips a window holds more bed than body.
     pub fn body(&self) -> std::ops::Range<usize> {
-        let tip = ((0.8 * self.radius / self.spacing).ceil() as usize).min(STATIONS / 4);
+        let tip = ((0.35 * self.radius / self.spacing).ceil() as usize).min(STATIONS / 4);
         tip..STATIONS - tip
+    }
+
+    /// How far behind the ridge's highest line the surface lies, at a distance along the trunk and across it.
+    pub fn drop_at(&self, along: f64, across: f64) -> f64 {
+        let (radius, half) = (self.radius, self.length() / 2.0);
+        let from_middle = (along - half).abs();
+        let past_shoulder = (from_middle - half + radius).max(0.0);
+        let height = (radius * radius - across * across - past_shoulder * past_shoulder).max(0.0).sqrt();
+        radius - height * (1.0 - TAPER * (from_middle / half).powi(2))
     }
 
     /// The rate at which `values` change from station to station.

@@ -1,0 +1,12 @@
+#![cfg(test)]
+
+mod calibration;
+mod cameras;
+mod letterbox;
+mod stereo;
+mod tracks;
+mod trunks;
+
+fn between(rng: &mut fastrand::Rng, low: f64, high: f64) -> f64 {
+    low + (high - low) * rng.f64()
+}

@@ -1,0 +1,60 @@
+import json
+
+import onnx
+import pytest
+import torch
+from trepang_training import checkpoint, train
+from trepang_training.cli import main
+
+
+def run_training(data, out, *more):
+    small = [
+        "--input",
+        "128x96",
+        "--crop",
+        "96",
+        "--batch",
+        "8",
+        "--workers",
+        "0",
+        "--no-pretrained",
+        "--device",
+        "cpu",
+    ]
+    main(["train", str(data), "--out", str(out), *small, *map(str, more)])
+
+
+def test_training_learns_and_exports_a_fixed_graph(worms, tmp_path):
+    run_training(worms / "coco.json", tmp_path, "--val", worms / "data.yaml", "--steps", 250, "--rate", 3e-3)
+    scores = json.loads((tmp_path / "validation.jsonl").read_text())
+    assert scores["ap50"] > 0.6 and scores["trunk_error"] < 0.25
+    main(["export", str(tmp_path / "last.pt"), str(tmp_path / "model.onnx")])
+    model = onnx.load(tmp_path / "model.onnx")
+    shapes = [
+        [side.dim_value for side in v.type.tensor_type.shape.dim] for v in (*model.graph.input, *model.graph.output)
+    ]
+    assert shapes == [[1, 3, 96, 128], [1, 20, 252], [1, 1, 252]]
+    metadata = {entry.key: entry.value for entry in model.metadata_props}
+    assert metadata["names"] == "{0: 'sea_cucumber'}"
+    assert float(metadata["trunk_error"]) == pytest.approx(scores["trunk_error"], abs=1e-4)
+
+
+def test_an_interrupted_run_resumes_to_the_same_weights(worms, tmp_path, monkeypatch):
+    def run(name):
+        run_training(worms / "data.yaml", tmp_path / name, "--size", "n", "--steps", 4)
+        return checkpoint.load(tmp_path / name / "last.pt")["averaged"]
+
+    def save_then_stop(*arguments, save=checkpoint.save):
+        save(*arguments)
+        raise KeyboardInterrupt
+
+    straight = run("straight")
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(train, "CHECKPOINT_EVERY", 2)
+        patch.setattr(checkpoint, "save", save_then_stop)
+        run("resumed")
+    resumed = run("resumed")
+    assert all(torch.equal(straight[name], resumed[name]) for name in straight)
+    main(["export", str(tmp_path / "resumed/last.pt"), str(tmp_path / "paper.onnx")])
+    with pytest.raises(SystemExit, match="choose another --out"):
+        run_training(worms / "data.yaml", tmp_path / "resumed")

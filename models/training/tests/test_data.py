@@ -1,0 +1,46 @@
+import shutil
+
+import numpy as np
+import pytest
+from trepang_training.bezier import basis
+from trepang_training.labels import DataError, read_sets
+from trepang_training.samples import Crops
+
+
+def test_both_formats_give_the_same_animals(worms):
+    coco, text = (read_sets([worms / name], "train") for name in ("coco.json", "data.yaml"))
+    assert coco.classes == text.classes == ["sea_cucumber"] and len(coco.photos) == 12
+    for index, photos in enumerate(zip(coco.photos, text.photos, strict=True)):
+        (one,), (other,) = (photo.animals for photo in photos)
+        assert np.allclose(one.box, other.box, atol=1e-3)
+        assert np.allclose(one.trunk, other.trunk, atol=1e-3) if index % 3 else one.trunk is other.trunk is None
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("0 0,5 0,5 0,1 0,1", "0,5"),
+        ("3 .5 .5 .1 .1", "class 3"),
+        ("0 .5 .5 .1 .1 .5 .5 2", "5 keypoints"),
+        ("0 64 48 20 20", "0 to 1"),
+    ],
+)
+def test_a_bad_label_is_named_with_its_line(worms, tmp_path, line, cause):
+    shutil.copytree(worms, tmp_path / "set")
+    (tmp_path / "set/labels/train/03.txt").write_text(f"\n{line}")
+    with pytest.raises(DataError, match=f"03.txt, line 2: .*{cause}"):
+        read_sets([tmp_path / "set/data.yaml"], "train")
+
+
+def test_trunks_stay_on_their_animals_through_every_augmentation(worms):
+    crops, on_body = Crops(read_sets([worms / "coco.json"], "train"), (128, 96), 160, seed=0), []
+    for index in range(150):
+        image, animals = crops[index]
+        grey = image.mean(2)
+        for animal in (animal for animal in animals if animal.trunk is not None):
+            x, y = np.int32((basis() @ animal.trunk)[8:-8]).clip(0, 159).T
+            x0, y0, x1, y1 = np.int32(animal.box)
+            around = grey[y0:y1, x0:x1]
+            on_body.append((grey[y, x] > (around.min() + around.max()) / 2).mean() > 0.9)
+    assert len(on_body) > 100 and np.mean(on_body) > 0.97
+    assert np.array_equal(crops[5][0], crops[5][0])

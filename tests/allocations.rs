@@ -1,0 +1,51 @@
+//! From JPEG files, through the shipped model, to bytes on a pseudo-terminal. The count is the whole
+//! process's, so this file holds one test.
+#![cfg(test)]
+
+#[path = "support/controller.rs"]
+mod controller;
+#[path = "support/counting.rs"]
+mod counting;
+
+use trepang_bench::simulator::Dive;
+use trepang_board::Uart;
+use trepang_infer::{Detector, ProviderChoice, Runtime};
+use trepang_service::{
+    link::Link,
+    pipeline::Trunks,
+    replay::{Event, Replay},
+    source::Folder,
+};
+use trepang_wire::Message;
+
+const FRAMES: usize = 30;
+const WARM_UP: usize = 5;
+
+#[test]
+fn no_frame_allocates_after_warm_up() {
+    let (dive, folder) = (Dive::new(3, FRAMES, 4.0).unwrap(), tempfile::tempdir().unwrap());
+    dive.save(folder.path(), || {}).unwrap();
+    let runtime = Runtime::load(env!("TREPANG_BUNDLED_RUNTIME").as_ref()).unwrap();
+    let detector = Detector::new(&runtime, include_bytes!("../models/tisc.onnx"), ProviderChoice::Cpu).unwrap();
+    let mut controller = controller::Controller::new();
+    let link = Link::new(Uart::connect(&controller.port, 115_200).unwrap(), 115_200, 1);
+    let replay = Replay::new(dive.calibrated_rig().unwrap(), Trunks::network(detector).unwrap(), 4.0, Some(link));
+    let (mut counts, mut lengths, mut animals) = ([0; FRAMES], 0, 0);
+    let watch = |event: Event| {
+        if let Event::Frame { index, .. } = event {
+            counts[index] = counting::allocations();
+            controller.listen(|message| match message {
+                Message::Sighting(sighting) if index > WARM_UP => {
+                    lengths += usize::from(sighting.length_mm.get().is_some())
+                }
+                Message::Animal(_) => animals += 1,
+                _ => {}
+            });
+        }
+        Ok(())
+    };
+    replay.run(&mut Folder::open(folder.path()).unwrap(), watch).unwrap();
+    assert!(counts[0] > 0, "the allocator is not counting");
+    assert_eq!(counts[FRAMES - 1], counts[WARM_UP], "{counts:?}");
+    assert!(lengths >= 15 && animals >= 1, "only {lengths} lengths and {animals} animals were sent");
+}

@@ -1,0 +1,66 @@
+//! Writes tiny real ONNX models whose output is a chosen table.
+
+use tempfile::NamedTempFile;
+
+const FLOAT: u64 = 1;
+const FLOAT16: u64 = 10;
+
+fn varint(mut value: u64) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    while value > 127 {
+        bytes.push(value as u8 | 128);
+        value >>= 7;
+    }
+    bytes.push(value as u8);
+    bytes
+}
+
+fn number(field: u64, value: u64) -> Vec<u8> {
+    [varint(field << 3), varint(value)].concat()
+}
+
+fn nested(field: u64, bytes: impl AsRef<[u8]>) -> Vec<u8> {
+    [varint(field << 3 | 2), varint(bytes.as_ref().len() as u64), bytes.as_ref().to_vec()].concat()
+}
+
+pub struct Model {
+    /// Zero is a dynamic side.
+    pub input: Vec<u64>,
+    /// The output, less its leading batch axis.
+    pub table: Vec<Vec<f32>>,
+    pub half_precision: bool,
+    pub metadata: Vec<(&'static str, &'static str)>,
+}
+
+impl Model {
+    pub fn save(&self) -> NamedTempFile {
+        let element = if self.half_precision { FLOAT16 } else { FLOAT };
+        let shape = [1, self.table.len() as u64, self.table[0].len() as u64];
+        let value = |name: &str, shape: &[u64]| {
+            let sides = shape.iter().flat_map(|&side| nested(1, if side == 0 { Vec::new() } else { number(1, side) }));
+            [nested(1, name), nested(2, nested(1, [number(1, element), nested(2, sides.collect::<Vec<_>>())].concat()))]
+                .concat()
+        };
+        let raw = self.table.iter().flatten().flat_map(|&value| match self.half_precision {
+            true => half::f16::from_f32(value).to_le_bytes().to_vec(),
+            false => value.to_le_bytes().to_vec(),
+        });
+        let sides = shape.map(|side| number(1, side)).concat();
+        let graph = [
+            nested(1, [nested(1, "table"), nested(2, "output0"), nested(4, "Identity")].concat()),
+            nested(2, "test"),
+            nested(5, [sides, number(2, element), nested(8, "table"), nested(9, raw.collect::<Vec<_>>())].concat()),
+            nested(11, value("images", &self.input)),
+            nested(12, value("output0", &shape)),
+        ];
+        let metadata =
+            self.metadata.iter().flat_map(|(key, value)| nested(14, [nested(1, key), nested(2, value)].concat()));
+        let file = NamedTempFile::new().unwrap();
+        std::fs::write(
+            &file,
+            [number(1, 8), nested(7, graph.concat()), nested(8, number(2, 17)), metadata.collect()].concat(),
+        )
+        .unwrap();
+        file
+    }
+}
