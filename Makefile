@@ -2,7 +2,12 @@ VENV := .venv
 TOOLS := $(VENV)/bin
 TRAINING := models/training
 
-.PHONY: demo build install test test-rust test-training lint training build-tools
+ARM := aarch64-unknown-linux-gnu
+CORTEX_M := cd firmware/wire/cortex-m && $(CURDIR)/scripts/cargo-for thumbv7em-none-eabihf
+TEST := cargo test --release --locked --workspace
+
+.PHONY: demo build install deb test test-rust test-training test-mavlink test-providers test-kernel test-arm \
+	test-cortex-m soak lint training build-tools
 
 demo: build
 	target/release/trepang demo --out demo-out
@@ -13,16 +18,49 @@ build: build-tools
 install: build-tools
 	cargo install --path . --locked
 
-test: test-rust test-training
+deb: build-tools
+	scripts/cargo-for $(ARM) build --release --locked --workspace
+	board/packaging/build-deb target/cross/$(ARM)/release/trepang target
+
+test: test-rust test-training test-mavlink test-providers
 
 test-rust: build-tools
-	cargo test --release --locked --workspace
+	$(TEST)
 
 test-training: training
 	$(TOOLS)/pytest -q $(TRAINING)
 
+test-mavlink: build-tools training
+	TREPANG_TEST_PYTHON=$(TOOLS)/python $(TEST) --test end_to_end -- --ignored pymavlink
+
+# OpenVINO is a provider that runs without a GPU. Its makers build it for x86 only.
+test-providers: build-tools
+ifeq ($(shell uname -m),x86_64)
+	[ -d target/openvino ] || python3 -m pip install --quiet --no-deps --only-binary=:all: --python-version 3.11 \
+		--platform manylinux_2_28_x86_64 --target target/openvino onnxruntime-openvino==1.24.1
+	TREPANG_TEST_OPENVINO=$(CURDIR)/target/openvino/onnxruntime/capi/libonnxruntime.so.1.24.1 \
+		$(TEST) --test end_to_end -- --ignored providers
+endif
+
+test-kernel: build-tools target/kernel/prepared
+	TREPANG_TEST_KERNEL=$(CURDIR)/target/kernel $(TEST) --test kernel -- --ignored --nocapture --test-threads 1
+
+target/kernel/prepared: scripts/prepare-kernel $(wildcard tests/kernel/*.c)
+	scripts/prepare-kernel target/kernel
+
+test-arm: build-tools
+	scripts/cargo-for $(ARM) test --release --locked --workspace --lib --bins --tests
+
+test-cortex-m:
+	$(CORTEX_M) clippy --release --locked -- -D warnings
+	$(CORTEX_M) build --release --locked
+
+soak: build-tools
+	$(TEST) --test soak -- --ignored --nocapture
+
 lint: build-tools training
 	cargo fmt --all --check
+	cargo fmt --check --manifest-path firmware/wire/cortex-m/Cargo.toml
 	cargo clippy --release --locked --workspace --all-targets -- -D warnings
 	$(TOOLS)/ruff check .
 	$(TOOLS)/ruff format --check .
@@ -36,7 +74,8 @@ $(VENV)/installed: $(TRAINING)/pyproject.toml
 	$(TOOLS)/pip install --quiet --no-compile --editable '$(TRAINING)[dev]'
 	touch $@
 
-# libjpeg-turbo is built from source, and pip fetches ONNX Runtime.
+# libjpeg-turbo is built from source, `v4l` reads the kernel's headers with libclang, and pip fetches ONNX Runtime.
 build-tools:
-	@(cc --version && cmake --version && nasm --version && python3 -m pip --version) >/dev/null 2>&1 \
-		|| scripts/install-packages build-essential cmake nasm python3-pip
+	@(cc --version && cmake --version && nasm --version && python3 -m pip --version \
+		&& /sbin/ldconfig -p | grep libclang) >/dev/null 2>&1 \
+		|| scripts/install-packages build-essential cmake nasm libclang-dev python3-pip

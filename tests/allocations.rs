@@ -4,13 +4,12 @@
 
 #[path = "support/controller.rs"]
 mod controller;
-#[path = "support/counting.rs"]
-mod counting;
 
 use trepang_bench::simulator::Dive;
 use trepang_board::Uart;
-use trepang_infer::{Detector, ProviderChoice, Runtime};
+use trepang_infer::{Detector, Runtime};
 use trepang_service::{
+    allocations,
     link::Link,
     pipeline::Trunks,
     replay::{Event, Replay},
@@ -18,22 +17,25 @@ use trepang_service::{
 };
 use trepang_wire::Message;
 
+#[global_allocator]
+static ALLOCATOR: allocations::Counting = allocations::Counting;
+
 const FRAMES: usize = 30;
 const WARM_UP: usize = 5;
 
 #[test]
 fn no_frame_allocates_after_warm_up() {
-    let (dive, folder) = (Dive::new(3, FRAMES, 4.0).unwrap(), tempfile::tempdir().unwrap());
+    let (dive, folder) = (Dive::new(3, FRAMES, 4.0, "672x376".parse().unwrap()).unwrap(), tempfile::tempdir().unwrap());
     dive.save(folder.path(), || {}).unwrap();
     let runtime = Runtime::load(env!("TREPANG_BUNDLED_RUNTIME").as_ref()).unwrap();
-    let detector = Detector::new(&runtime, include_bytes!("../models/tisc.onnx"), ProviderChoice::Cpu).unwrap();
+    let detector = Detector::on_cpu(&runtime, include_bytes!("../models/tisc.onnx")).unwrap();
     let mut controller = controller::Controller::new();
     let link = Link::new(Uart::connect(&controller.port, 115_200).unwrap(), 115_200, 1);
     let replay = Replay::new(dive.calibrated_rig().unwrap(), Trunks::network(detector).unwrap(), 4.0, Some(link));
     let (mut counts, mut lengths, mut animals) = ([0; FRAMES], 0, 0);
     let watch = |event: Event| {
         if let Event::Frame { index, .. } = event {
-            counts[index] = counting::allocations();
+            counts[index] = allocations::count();
             controller.listen(|message| match message {
                 Message::Sighting(sighting) if index > WARM_UP => {
                     lengths += usize::from(sighting.length_mm.get().is_some())

@@ -26,6 +26,11 @@ impl Uart {
         Self::open(path, baud, OFlags::RDWR | OFlags::TRUNC | create)
     }
 
+    /// Opens a port that must already exist. A file is added to, so that a restart loses nothing.
+    pub fn attach(path: &Path, baud: u32) -> io::Result<Self> {
+        Self::open(path, baud, OFlags::RDWR | OFlags::APPEND)
+    }
+
     /// Opens a port or a file to read only.
     pub fn listen(path: &Path, baud: u32) -> io::Result<Self> {
         Self::open(path, baud, OFlags::RDONLY)

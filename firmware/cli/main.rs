@@ -2,17 +2,23 @@
 
 mod demo;
 mod detect;
+mod doctor;
 mod model;
 mod monitor;
 mod output;
 mod records;
 mod replay;
+mod run;
 mod simulate;
 mod terminal;
 
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+use trepang_service::allocations::Counting;
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
 
 #[derive(Parser)]
 #[command(version, about)]
@@ -24,6 +30,8 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     Demo(demo::Demo),
+    Run(run::Run),
+    Doctor(doctor::Doctor),
     Replay(replay::Replay),
     Detect(detect::Detect),
     Monitor(monitor::Monitor),
@@ -35,6 +43,8 @@ fn main() -> ExitCode {
     terminal::start_logging();
     let outcome = match command {
         Command::Demo(demo) => demo.run(),
+        Command::Run(run) => run.run(),
+        Command::Doctor(doctor) => doctor.run(),
         Command::Replay(replay) => replay.run(),
         Command::Detect(detect) => detect.run(),
         Command::Monitor(monitor) => monitor.run(),

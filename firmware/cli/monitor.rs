@@ -81,6 +81,7 @@ impl Monitor {
             "type": "status", "version": status.version, "boot_id": status.boot_id, "time_s": time_s, "state": status.state,
             "faults": faults, "provider": status.provider, "frame_rate": rate, "frames_dropped": status.frames_dropped,
             "packets_dropped": status.packets_dropped, "over_capacity": status.over_capacity, "animals": status.animals,
+            "measured": status.measured, "mean_length_mm": status.mean_length_mm.get(), "vehicle_frame": status.vehicle_frame,
             "transect": status.transect, "temperature_c": (status.temperature_c != Status::NO_TEMPERATURE).then_some(status.temperature_c),
         }))
     }

@@ -132,7 +132,7 @@ impl Totals {
     /// Names the first faulty frame; the summary counts the rest.
     fn note_faults(&self, name: &str, report: &Report) {
         if self.faulty == 1 && !report.faults.is_empty() {
-            log::warn!("{name} gives no lengths: {}", records::fault_names(report.faults).join(", "));
+            log::warn!("{name} gives no lengths: {}", report.faults);
         }
     }
 

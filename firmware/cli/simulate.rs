@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use trepang_bench::simulator::{Dive, OPTICS};
+use trepang_vision::geometry::Size;
 
 use crate::terminal;
 
@@ -15,11 +16,14 @@ pub struct DiveOptions {
     /// How many frames to film, at 0.3 m/s
     #[arg(long, default_value_t = 300, value_parser = clap::value_parser!(u32).range(1..=100_000))]
     frames: u32,
+    /// One eye's size: any of a ZED's
+    #[arg(long, default_value = "1280x720")]
+    size: Size,
 }
 
 impl DiveOptions {
     pub fn dive(&self, frames_per_second: f64) -> Result<Dive> {
-        Dive::new(self.seed, self.frames as usize, frames_per_second)
+        Dive::new(self.seed, self.frames as usize, frames_per_second, self.size)
     }
 }
 

@@ -4,8 +4,17 @@
 mod bad_input;
 #[path = "../support/controller.rs"]
 mod controller;
+mod faults;
+#[path = "../support/frames.rs"]
+mod frames;
 mod harness;
+mod live;
 mod models;
+#[path = "../support/onnx.rs"]
 mod onnx;
+mod providers;
 mod replay;
 mod serial;
+mod service;
+#[path = "../support/vehicle.rs"]
+mod vehicle;

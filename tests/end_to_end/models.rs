@@ -21,13 +21,19 @@ fn by_anchor(entries: &[Vec<f32>], anchors: usize) -> Vec<Vec<f32>> {
 }
 
 /// As the paper's authors publish theirs: one animal, seen by two anchors.
-fn authors() -> Model {
+pub fn authors() -> Model {
     let entries = [
         entry(&[21.0, 300.0, 40.0, 20.0, 0.5], [25.0, 300.0], 3),
         entry(&[20.0, 300.0, 40.0, 20.0, 0.75], [20.0, 300.0], 3),
     ];
     let metadata = vec![("names", "{0: 'sc_rect'}"), ("kpt_shape", "[5, 3]")];
-    Model { input: vec![1, 3, 640, 640], table: by_anchor(&entries, 8400), half_precision: false, metadata }
+    Model {
+        input: vec![1, 3, 640, 640],
+        table: by_anchor(&entries, 8400),
+        half_precision: false,
+        erratic: false,
+        metadata,
+    }
 }
 
 fn detect(model: &NamedTempFile) -> Command {

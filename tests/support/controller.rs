@@ -5,13 +5,17 @@ use std::{
     fs::File,
     io::{Read, Write},
     path::PathBuf,
+    time::{Duration, Instant},
 };
 
 use rustix::{
     fs::{OFlags, fcntl_setfl},
     pty::{self, OpenptFlags},
 };
-use trepang_wire::{Decoder, MAX_FRAME, Message, Packet};
+use trepang_wire::{Decoder, Faults, MAX_FRAME, Message, Packet, Sighting, State, Status};
+
+/// Only a failing test waits this long. Emulators are slow.
+const PATIENCE: Duration = Duration::from_secs(20);
 
 pub struct Controller {
     /// The end to give the camera.
@@ -46,6 +50,47 @@ impl Controller {
         let mut heard = Vec::new();
         self.listen(|message| heard.push(message));
         heard
+    }
+
+    /// Listens until `wanted` gives something, and returns that.
+    #[track_caller]
+    pub fn wait_for<T>(&mut self, what: &str, mut wanted: impl FnMut(Message) -> Option<T>) -> T {
+        let (deadline, mut found, mut last_status) = (Instant::now() + PATIENCE, None, None);
+        while found.is_none() && Instant::now() < deadline {
+            std::thread::sleep(Duration::from_millis(5));
+            self.listen(|message| {
+                last_status = if let Message::Status(status) = message { Some(status) } else { last_status };
+                found = found.take().or(wanted(message));
+            });
+        }
+        found.unwrap_or_else(|| panic!("never heard {what}; the last status was {last_status:?}"))
+    }
+
+    #[track_caller]
+    pub fn wait_for_status(&mut self, what: &str, wanted: impl Fn(&Status) -> bool) -> Status {
+        self.wait_for(
+            what,
+            |message| if let Message::Status(status) = message { Some(status).filter(&wanted) } else { None },
+        )
+    }
+
+    #[track_caller]
+    pub fn wait_for_fault(&mut self, fault: Faults) -> Status {
+        self.wait_for_status(&fault.to_string(), |status| status.faults.contains(fault))
+    }
+
+    #[track_caller]
+    pub fn wait_for_state(&mut self, state: State) -> Status {
+        self.wait_for_status(&format!("{state:?}"), |status| status.state == state)
+    }
+
+    /// A sighting whose own frame gave a length.
+    #[track_caller]
+    pub fn wait_for_length(&mut self) -> Sighting {
+        self.wait_for("a length", |message| match message {
+            Message::Sighting(sighting) if sighting.flags.is_empty() => Some(sighting),
+            _ => None,
+        })
     }
 
     pub fn send(&mut self, message: Message) {

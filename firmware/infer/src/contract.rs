@@ -13,12 +13,13 @@ const OUTPUT: &str = "a pose output with 5 keypoints: [1, 4 + classes + 15, anch
 /// For a model that does not state its own: Ultralytics pose models measure 0.12 to 0.17 on seabed photos.
 const USUAL_TRUNK_ERROR: f64 = 0.15;
 
+#[derive(Clone, Copy)]
 pub struct Input {
     pub precision: TensorElementType,
     /// For a dynamic export, the most that is used.
     pub size: Size,
     /// For a dynamic export, what its sides must be multiples of.
-    stride: Option<usize>,
+    pub stride: Option<usize>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -1,15 +1,15 @@
 //! Pictures in, detections out.
 
 use ort::session::Session;
-use trepang_vision::{image::Picture, letterbox::Letterbox};
+use trepang_vision::{geometry::Size, image::Picture, letterbox::Letterbox};
 use trepang_wire::Provider;
 
 use crate::{
-    Detection, InferError, ProviderChoice, Runtime,
+    Detection, InferError, Runtime,
     contract::{Contract, Input},
     decode::Decoder,
     network::Buffers,
-    provider,
+    provider::Plan,
 };
 
 /// A trunk model, ready to run. It allocates only when a dynamic export meets a new shape of picture.
@@ -24,13 +24,36 @@ pub struct Detector {
 }
 
 impl Detector {
-    pub fn new(runtime: &Runtime, model: &[u8], choice: ProviderChoice) -> Result<Self, InferError> {
-        let (mut session, provider) = provider::open(runtime, model, choice)?;
+    pub fn on_cpu(runtime: &Runtime, model: &[u8]) -> Result<Self, InferError> {
+        let mut session = Plan::CPU.open(runtime, model)?;
         let input = Input::of(&session)?;
-        let buffers = Buffers::new(&mut session, input.precision, input.size)?;
+        let buffers = Buffers::on_host(&mut session, input.precision, input.size)?;
+        Self::with(session, input, buffers, Provider::Cpu)
+    }
+
+    /// The same model on another provider. From now on both keep one input shape, so that one engine serves.
+    pub(crate) fn twin(&mut self, mut session: Session, plan: &Plan) -> Result<Self, InferError> {
+        self.input.stride = None;
+        self.reshape(self.input.size)?;
+        let buffers = match plan.cuda_graph {
+            true => Buffers::on_device(&session, &self.buffers)?,
+            false => Buffers::on_host(&mut session, self.input.precision, self.input.size)?,
+        };
+        Self::with(session, self.input, buffers, plan.provider)
+    }
+
+    fn with(session: Session, input: Input, buffers: Buffers, provider: Provider) -> Result<Self, InferError> {
         let contract = Contract::of(&session, &buffers.outputs)?;
         let (letterbox, decoder) = (Letterbox::new(input.size), Decoder::new(&buffers.outputs));
         Ok(Self { buffers, letterbox, decoder, input, contract, provider, session })
+    }
+
+    fn reshape(&mut self, size: Size) -> Result<(), InferError> {
+        if size != self.buffers.size {
+            self.buffers = Buffers::on_host(&mut self.session, self.input.precision, size)?;
+            self.letterbox = Letterbox::new(size);
+        }
+        Ok(())
     }
 
     pub fn classes(&self) -> &[String] {
@@ -58,11 +81,7 @@ impl Detector {
         least_score: f32,
         only_class: Option<usize>,
     ) -> Result<impl Iterator<Item = Detection>, InferError> {
-        let size = self.input.size_for(picture.size());
-        if size != self.buffers.size {
-            self.buffers = Buffers::new(&mut self.session, self.input.precision, size)?;
-            self.letterbox = Letterbox::new(size);
-        }
+        self.reshape(self.input.size_for(picture.size()))?;
         let place = self.letterbox.fill(picture, &mut self.buffers.input);
         self.buffers.run(&mut self.session)?;
         let found = self.decoder.decode(&self.contract, &self.buffers.outputs, place, (least_score, only_class))?;

@@ -1,28 +1,36 @@
 //! Runs Trepang's networks on ONNX Runtime. No other crate knows `ort`.
 
+mod cache;
 mod contract;
 mod decode;
 mod detector;
+mod loading;
 mod network;
+mod nvidia;
 mod provider;
 mod runtime;
 
 pub use contract::SEA_CUCUMBER;
 pub use decode::{Detection, MAX_DETECTIONS};
 pub use detector::Detector;
+pub use loading::Loading;
 pub use provider::ProviderChoice;
-pub use runtime::{Runtime, jetson_library};
+pub use runtime::{Runtime, installed_gpu_library};
 
 #[derive(Debug, thiserror::Error)]
 pub enum InferError {
     #[error("cannot load ONNX Runtime: {0}")]
     Runtime(String),
     #[error("the {provider} provider is not available: {cause}")]
-    Provider { provider: &'static str, cause: String },
+    Provider { provider: String, cause: String },
     #[error("found {found}, but expected {expected}")]
     Contract { found: String, expected: &'static str },
     #[error("the model gave values that are not numbers")]
     NotANumber,
+    #[error("it gave the wrong answer for a known frame")]
+    WrongAnswer,
+    #[error("a copy to or from the GPU failed with CUDA error {0}")]
+    Cuda(i32),
     #[error("{0}")]
     Ort(String),
 }

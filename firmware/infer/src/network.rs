@@ -1,39 +1,85 @@
-//! A session with its tensors allocated once, and seen as `f32` whatever the model's precision.
+//! A session's tensors, allocated once, and seen as `f32` whatever the model's precision.
 
 use half::{f16, slice::HalfFloatSliceExt};
 use ort::{
+    memory::{AllocationDevice, Allocator, AllocatorType, MemoryInfo, MemoryType},
     session::{HasSelectedOutputs, OutputSelector, RunOptions, Session},
     value::{DynTensor, DynValue, TensorElementType},
 };
 use trepang_vision::geometry::Size;
 
-use crate::InferError;
+use crate::{InferError, nvidia::Cuda};
 
 pub struct Output {
     pub shape: Vec<usize>,
     pub values: Vec<f32>,
 }
 
+/// Twins of the tensors in the GPU's memory. A CUDA graph needs addresses that never change.
+struct OnDevice {
+    input: DynTensor,
+    outputs_on_host: Vec<DynTensor>,
+    cuda: Cuda,
+    _allocator: Allocator,
+}
+
 pub struct Buffers {
     pub size: Size,
     pub input: Vec<f32>,
     pub outputs: Vec<Output>,
-    tensor: DynTensor,
+    tensor: DynValue,
     options: RunOptions<HasSelectedOutputs>,
+    device: Option<OnDevice>,
 }
 
 impl Buffers {
     /// Runs the network once on a blank picture, which settles any output shape that it leaves open.
-    pub fn new(session: &mut Session, precision: TensorElementType, size: Size) -> Result<Self, InferError> {
-        let tensor = DynTensor::new(session.allocator(), precision, [1, 3, size.height, size.width])?;
+    pub fn on_host(session: &mut Session, precision: TensorElementType, size: Size) -> Result<Self, InferError> {
+        let tensor = DynTensor::new(session.allocator(), precision, [1, 3, size.height, size.width])?.into_dyn();
+        let results =
+            session.run(ort::inputs![&tensor])?.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
+        Self::with(size, tensor, results, None)
+    }
+
+    /// The same shapes as `like`, bound in the GPU's memory.
+    pub fn on_device(session: &Session, like: &Self) -> Result<Self, InferError> {
+        let memory = MemoryInfo::new(AllocationDevice::CUDA, 0, AllocatorType::Device, MemoryType::Default)?;
+        let allocator = Allocator::new(session, memory)?;
+        let (mut results, mut outputs_on_host) = (Vec::new(), Vec::new());
+        for (outlet, Output { shape, .. }) in session.outputs().iter().zip(&like.outputs) {
+            let precision = outlet.dtype().tensor_type().unwrap_or(TensorElementType::Float32);
+            outputs_on_host.push(DynTensor::new(session.allocator(), precision, shape.clone())?);
+            results.push((outlet.name().to_owned(), DynTensor::new(&allocator, precision, shape.clone())?.into_dyn()));
+        }
+        let input_on = |allocator| DynTensor::new(allocator, *like.tensor.data_type(), like.tensor.shape().clone());
+        let (tensor, input) = (input_on(session.allocator())?.into_dyn(), input_on(&allocator)?);
+        Self::with(
+            like.size,
+            tensor,
+            results,
+            Some(OnDevice { input, outputs_on_host, cuda: Cuda::load()?, _allocator: allocator }),
+        )
+    }
+
+    fn with(
+        size: Size,
+        tensor: DynValue,
+        results: Vec<(String, DynValue)>,
+        device: Option<OnDevice>,
+    ) -> Result<Self, InferError> {
         let (mut selector, mut outputs) = (OutputSelector::default(), Vec::new());
-        for (name, value) in session.run(ort::inputs![&tensor])? {
-            let shape: Vec<usize> = value.shape().iter().map(|&side| side as usize).collect();
+        for (name, value) in results {
+            let shape: Vec<usize> = value
+                .dtype()
+                .tensor_shape()
+                .into_iter()
+                .flat_map(|shape| shape.iter().map(|&side| side as usize))
+                .collect();
             outputs.push(Output { values: vec![0.0; shape.iter().product()], shape });
             selector = selector.preallocate(name, value);
         }
         let options = RunOptions::new()?.with_outputs(selector);
-        Ok(Self { size, input: vec![0.0; 3 * size.area()], outputs, tensor, options })
+        Ok(Self { size, input: vec![0.0; 3 * size.area()], outputs, tensor, options, device })
     }
 
     /// From `input` to `outputs`.
@@ -44,18 +90,26 @@ impl Buffers {
             }
             _ => self.tensor.try_extract_tensor_mut::<f32>()?.1.copy_from_slice(&self.input),
         }
-        let results = session.run_with_options(ort::inputs![&self.tensor], &self.options)?;
-        for (index, output) in self.outputs.iter_mut().enumerate() {
-            read(&results[index], &mut output.values)?;
+        let Some(OnDevice { input, outputs_on_host, cuda, .. }) = &mut self.device else {
+            let results = session.run_with_options(ort::inputs![&self.tensor], &self.options)?;
+            return self.outputs.iter_mut().enumerate().try_for_each(|(index, output)| output.read(&results[index]));
+        };
+        cuda.copy(&self.tensor, input)?;
+        let results = session.run_with_options(ort::inputs![&*input], &self.options)?;
+        for (index, (output, on_host)) in self.outputs.iter_mut().zip(outputs_on_host).enumerate() {
+            cuda.copy(&results[index], on_host)?;
+            output.read(&on_host.view().into_dyn())?;
         }
         Ok(())
     }
 }
 
-fn read(value: &DynValue, out: &mut [f32]) -> Result<(), InferError> {
-    match value.data_type() {
-        TensorElementType::Float16 => value.try_extract_tensor::<f16>()?.1.convert_to_f32_slice(out),
-        _ => out.copy_from_slice(value.try_extract_tensor::<f32>()?.1),
+impl Output {
+    fn read(&mut self, value: &DynValue) -> Result<(), InferError> {
+        match value.data_type() {
+            TensorElementType::Float16 => value.try_extract_tensor::<f16>()?.1.convert_to_f32_slice(&mut self.values),
+            _ => self.values.copy_from_slice(value.try_extract_tensor::<f32>()?.1),
+        }
+        Ok(())
     }
-    Ok(())
 }

@@ -1,9 +1,9 @@
-//! Chooses what runs a network. ONNX Runtime's own silent fall back to the CPU is never used.
+//! What can run a network, and how each is set up. ONNX Runtime's own silent fall back to the CPU is never used.
 
-use std::str::FromStr;
+use std::{path::Path, str::FromStr};
 
 use ort::{
-    ep::{CUDA, ExecutionProvider, TensorRT},
+    ep::{CUDA, ExecutionProvider, OpenVINO, TensorRT},
     session::Session,
 };
 use trepang_wire::Provider;
@@ -15,8 +15,11 @@ pub enum ProviderChoice {
     /// The best that this runtime has.
     #[default]
     Auto,
+    /// TensorRT or CUDA, and never the CPU.
+    Gpu,
     Tensorrt,
     Cuda,
+    Openvino,
     Cpu,
 }
 
@@ -24,46 +27,67 @@ impl FromStr for ProviderChoice {
     type Err = &'static str;
 
     fn from_str(name: &str) -> Result<Self, Self::Err> {
-        match name.to_ascii_lowercase().as_str() {
-            "auto" => Ok(Self::Auto),
-            "tensorrt" => Ok(Self::Tensorrt),
-            "cuda" => Ok(Self::Cuda),
-            "cpu" => Ok(Self::Cpu),
-            _ => Err("expected auto, tensorrt, cuda or cpu"),
-        }
+        let all = [Self::Auto, Self::Gpu, Self::Tensorrt, Self::Cuda, Self::Openvino, Self::Cpu];
+        let named = all.into_iter().find(|choice| format!("{choice:?}").eq_ignore_ascii_case(name));
+        named.ok_or("expected auto, gpu, tensorrt, cuda, openvino or cpu")
     }
 }
 
-pub(crate) fn open(runtime: &Runtime, model: &[u8], choice: ProviderChoice) -> Result<(Session, Provider), InferError> {
-    let missing = |provider, cause: String| InferError::Provider { provider, cause };
-    let not_built = || "this ONNX Runtime was built without it; name one that has it with --runtime".to_owned();
-    let mut builder = Session::builder(&runtime.environment)?.with_flush_to_zero()?;
-    let cuda = || CUDA::default().build().error_on_failure();
-    let provider = match choice {
-        ProviderChoice::Auto => {
-            let built_in =
-                [(ProviderChoice::Tensorrt, TensorRT::is_available()?), (ProviderChoice::Cuda, CUDA::is_available()?)];
-            for (choice, _) in built_in.into_iter().filter(|(_, available)| *available) {
-                match open(runtime, model, choice) {
-                    Ok(opened) => return Ok(opened),
-                    Err(error) => log::warn!("{error}"),
+impl ProviderChoice {
+    /// What it allows and the runtime was built with, best first.
+    pub(crate) fn candidates(self) -> Result<Vec<Provider>, InferError> {
+        let any = |choices: &[Self]| self == Self::Auto || choices.contains(&self);
+        let tensorrt = any(&[Self::Gpu, Self::Tensorrt]) && TensorRT::is_available()?;
+        let allowed = [
+            (Provider::TensorrtFp16, tensorrt),
+            (Provider::TensorrtFp32, tensorrt),
+            (Provider::Cuda, any(&[Self::Gpu, Self::Cuda]) && CUDA::is_available()?),
+            (Provider::Openvino, any(&[Self::Openvino]) && OpenVINO::is_available()?),
+            (Provider::Cpu, any(&[Self::Cpu])),
+        ];
+        Ok(allowed.into_iter().filter_map(|(provider, allowed)| allowed.then_some(provider)).collect())
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Plan<'a> {
+    pub provider: Provider,
+    pub cuda_graph: bool,
+    pub cache: Option<&'a Path>,
+}
+
+impl Plan<'_> {
+    pub const CPU: Self = Self { provider: Provider::Cpu, cuda_graph: false, cache: None };
+
+    pub fn open(&self, runtime: &Runtime, model: &[u8]) -> Result<Session, InferError> {
+        let cache = self.cache.map(Path::display);
+        let providers = match self.provider {
+            Provider::TensorrtFp16 | Provider::TensorrtFp32 => {
+                let mut tensorrt = TensorRT::default()
+                    .with_fp16(self.provider == Provider::TensorrtFp16)
+                    .with_cuda_graph(self.cuda_graph);
+                if let Some(cache) = &cache {
+                    tensorrt = tensorrt
+                        .with_engine_cache(true)
+                        .with_engine_cache_path(cache)
+                        .with_timing_cache(true)
+                        .with_timing_cache_path(cache);
                 }
+                // CUDA takes whatever TensorRT declines.
+                vec![tensorrt.build(), CUDA::default().build()]
             }
-            Provider::Cpu
-        }
-        ProviderChoice::Tensorrt if !TensorRT::is_available()? => return Err(missing("tensorrt", not_built())),
-        ProviderChoice::Cuda if !CUDA::is_available()? => return Err(missing("cuda", not_built())),
-        ProviderChoice::Tensorrt => {
-            let providers = [TensorRT::default().build().error_on_failure(), cuda()];
-            builder =
-                builder.with_execution_providers(providers).map_err(|error| missing("tensorrt", error.to_string()))?;
-            Provider::TensorrtFp32
-        }
-        ProviderChoice::Cuda => {
-            builder = builder.with_execution_providers([cuda()]).map_err(|error| missing("cuda", error.to_string()))?;
-            Provider::Cuda
-        }
-        ProviderChoice::Cpu => Provider::Cpu,
-    };
-    Ok((builder.commit_from_memory(model)?, provider))
+            Provider::Cuda => vec![CUDA::default().with_cuda_graph(self.cuda_graph).build()],
+            Provider::Openvino => {
+                let openvino = OpenVINO::default().with_device_type("CPU");
+                vec![cache.into_iter().fold(openvino, OpenVINO::with_cache_dir).build()]
+            }
+            Provider::Cpu | Provider::None => Vec::new(),
+        };
+        let providers: Vec<_> = providers.into_iter().map(|provider| provider.error_on_failure()).collect();
+        // Between frames a spinning thread would only take a core from decoding, and warm the housing.
+        let builder = Session::builder(&runtime.environment)?
+            .with_flush_to_zero()?
+            .with_config_entry("session.force_spinning_stop", "1")?;
+        Ok(builder.with_execution_providers(providers)?.commit_from_memory(model)?)
+    }
 }

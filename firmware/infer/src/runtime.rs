@@ -9,25 +9,28 @@ use crate::InferError;
 #[derive(Clone)]
 pub struct Runtime {
     pub(crate) environment: Environment,
+    /// Tells one build of the library from another.
+    pub(crate) identity: String,
 }
 
 impl Runtime {
-    /// A process keeps the first library that it loads.
+    /// A process can do this only once.
     pub fn load(library: &Path) -> Result<Self, InferError> {
         let builder = ort::init_from(library).map_err(|error| InferError::Runtime(error.to_string()))?;
         // Telemetry is on unless it is turned off.
         let environment = builder.with_telemetry(false).build()?;
         environment.set_log_level(LogLevel::Error);
-        Ok(Self { environment })
+        let size = library.metadata().map(|file| file.len()).ok();
+        Ok(Self { environment, identity: format!("{:?} {size:?}", library.canonicalize().ok()) })
     }
 }
 
-/// On a Jetson, the GPU build that the user has installed: as a library, or inside an `onnxruntime-gpu` wheel.
-pub fn jetson_library() -> Option<PathBuf> {
+/// The GPU build that the user has installed: as a library, or inside an `onnxruntime-gpu` wheel.
+pub fn installed_gpu_library() -> Option<PathBuf> {
     let prefixes =
         [std::env::var_os("VIRTUAL_ENV").map(PathBuf::from), std::env::home_dir().map(|home| home.join(".local"))];
     let prefixes = prefixes.into_iter().flatten().chain(["/usr/local".into(), "/usr".into()]);
-    Path::new("/etc/nv_tegra_release").exists().then(|| gpu_library_under(prefixes))?
+    gpu_library_under(prefixes)
 }
 
 fn gpu_library_under(prefixes: impl Iterator<Item = PathBuf>) -> Option<PathBuf> {

@@ -20,17 +20,13 @@ const LARGEST_FILE: u64 = 512 << 20;
 const JPEG_START: &[u8] = &[0xff, 0xd8];
 
 pub struct ImageReading {
-    jpeg: Decompressor,
+    jpeg: Jpeg,
     file: Vec<u8>,
-    /// Leave a JPEG in its own planes. That is faster, and within rounding of other programs' RGB.
-    keep_planes: bool,
 }
 
 impl ImageReading {
     pub fn new(keep_planes: bool) -> Result<Self> {
-        let mut jpeg = Decompressor::new()?;
-        jpeg.set_scan_limit(100)?;
-        Ok(Self { jpeg, file: Vec::with_capacity(4 << 20), keep_planes })
+        Ok(Self { jpeg: Jpeg::new(keep_planes)?, file: Vec::with_capacity(4 << 20) })
     }
 
     /// A JPEG allocates nothing once the buffers have grown.
@@ -40,7 +36,7 @@ impl ImageReading {
         self.file.clear();
         file.take(LARGEST_FILE).read_to_end(&mut self.file)?;
         if self.file.starts_with(JPEG_START) {
-            return decode_jpeg(&mut self.jpeg, &self.file, self.keep_planes, out);
+            return self.jpeg.decode(&self.file, out);
         }
         let decoder = ImageReader::new(Cursor::new(&self.file)).with_guessed_format()?.into_decoder()?;
         let (width, height) = decoder.dimensions();
@@ -61,20 +57,42 @@ fn checked_size(width: usize, height: usize) -> Result<Size> {
     Ok(size)
 }
 
-/// A truncated or damaged JPEG is an error, not a partly grey picture.
-fn decode_jpeg(jpeg: &mut Decompressor, bytes: &[u8], keep_planes: bool, out: &mut Image) -> Result<()> {
-    let header = jpeg.read_header(bytes)?;
-    let size @ Size { width, height } = checked_size(header.width, header.height)?;
-    if keep_planes && header.colorspace == Colorspace::YCbCr && header.subsamp != Subsamp::Unknown {
-        let cell = Size::new(header.subsamp.width(), header.subsamp.height());
-        let pixels = out.reshape(Layout::packed(size, Format::Planar(cell)));
-        jpeg.decompress_to_yuv(
-            bytes,
-            turbojpeg::YuvImage { pixels, width, height, align: 1, subsamp: header.subsamp },
-        )?;
-    } else {
-        let pixels = out.reshape(Layout::packed(size, Format::Rgb));
-        jpeg.decompress(bytes, turbojpeg::Image { pixels, width, height, pitch: 3 * width, format: PixelFormat::RGB })?;
+pub struct Jpeg {
+    decompressor: Decompressor,
+    /// Leave a picture in its own planes. That is faster, and within rounding of other programs' RGB.
+    keep_planes: bool,
+}
+
+impl Jpeg {
+    pub fn new(keep_planes: bool) -> Result<Self> {
+        let mut decompressor = Decompressor::new()?;
+        decompressor.set_scan_limit(100)?;
+        Ok(Self { decompressor, keep_planes })
     }
-    Ok(())
+
+    pub fn size(&mut self, bytes: &[u8]) -> Result<Size> {
+        let header = self.decompressor.read_header(bytes)?;
+        checked_size(header.width, header.height)
+    }
+
+    /// A truncated or damaged JPEG is an error, not a partly grey picture.
+    pub fn decode(&mut self, bytes: &[u8], out: &mut Image) -> Result<()> {
+        let header = self.decompressor.read_header(bytes)?;
+        let size @ Size { width, height } = checked_size(header.width, header.height)?;
+        if self.keep_planes && header.colorspace == Colorspace::YCbCr && header.subsamp != Subsamp::Unknown {
+            let cell = Size::new(header.subsamp.width(), header.subsamp.height());
+            let pixels = out.reshape(Layout::packed(size, Format::Planar(cell)));
+            self.decompressor.decompress_to_yuv(
+                bytes,
+                turbojpeg::YuvImage { pixels, width, height, align: 1, subsamp: header.subsamp },
+            )?;
+        } else {
+            let pixels = out.reshape(Layout::packed(size, Format::Rgb));
+            self.decompressor.decompress(
+                bytes,
+                turbojpeg::Image { pixels, width, height, pitch: 3 * width, format: PixelFormat::RGB },
+            )?;
+        }
+        Ok(())
+    }
 }

@@ -1,11 +1,14 @@
 //! The path of a frame: sources, the pipeline, and the link to the controller.
 
+pub mod allocations;
 pub mod calibration;
+pub mod config;
 pub mod curves;
 pub mod decode;
 pub mod folder;
 mod handoff;
 pub mod link;
+pub mod live;
 pub mod pipeline;
 pub mod replay;
 pub mod report;

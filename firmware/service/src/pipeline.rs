@@ -3,7 +3,8 @@
 use anyhow::{Context, Result};
 use trepang_infer::Detector;
 use trepang_vision::{
-    MAX_ANIMALS, camera::Rig, geometry::Size, image::Picture, motion::Motion, stereo::Stereo, tracks::Tracker,
+    MAX_ANIMALS, camera::Rig, geometry::Size, health::Health, image::Picture, motion::Motion, stereo::Stereo,
+    tracks::Tracker,
 };
 use trepang_wire::{Faults, Provider};
 
@@ -51,6 +52,7 @@ pub struct Frame<'a> {
 pub struct Pipeline {
     trunks: Trunks,
     size: Size,
+    health: Health,
     motion: Motion,
     stereo: Stereo,
     tracker: Tracker,
@@ -63,6 +65,7 @@ impl Pipeline {
         Self {
             trunks,
             size: rig.size,
+            health: Health::new(&rig),
             motion: Motion::default(),
             stereo: Stereo::new(rig),
             tracker: Tracker::new(rig.size),
@@ -75,7 +78,7 @@ impl Pipeline {
         report.begin(frame.time_s);
         let planes = frame.eyes.map(|eye| eye.brightness());
         self.tracker.advance(frame.time_s, self.motion.follow(&planes[0]));
-        report.faults |= self.find_subjects(frame);
+        report.faults = self.health.check(&planes) | self.find_subjects(frame);
         for subject in &self.subjects {
             let Some(track) = subject.track else { continue };
             let measured = subject.measure(&mut self.stereo, &planes, report.faults);
@@ -87,6 +90,7 @@ impl Pipeline {
                 trunk: subject.trunk,
                 view: view.map(Into::into),
                 so_far: self.tracker.observe(track, view),
+                is_first_length: view.is_ok() && self.tracker.views(track) == 1,
                 position: measured.map_or_else(|unmeasured| unmeasured.position, |(_, position)| Some(position)),
             });
             if subject.ends_track {

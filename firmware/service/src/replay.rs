@@ -78,11 +78,7 @@ impl Replay {
         let watched = watched.and_then(|()| watch(Event::End(&report)));
         self.use_link(|link| {
             link.publish_animals(&report);
-            match link.drain(end_s)? {
-                0 => {}
-                unsent => log::warn!("the serial line is blocked: {unsent} animal records were not sent"),
-            }
-            Ok(())
+            link.close(end_s)
         });
         watched?;
         self.line_failure.map_or(Ok(()), |error| Err(anyhow!(error).context("the serial line failed")))
@@ -99,7 +95,7 @@ impl Replay {
                 if eyes.is_some() {
                     link.publish(&slot.report)
                 } else {
-                    link.drop_frame(Faults::BAD_FRAME)
+                    link.drop_frames(1, Faults::BAD_FRAME)
                 }
                 link.pump(time_s)
             });

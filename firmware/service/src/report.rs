@@ -19,6 +19,7 @@ pub struct Sighting {
     pub view: Result<Estimate, Flags>,
     /// Fused over the track so far.
     pub so_far: Option<Estimate>,
+    pub is_first_length: bool,
     pub position: Option<Point>,
 }
 

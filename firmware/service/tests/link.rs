@@ -25,7 +25,16 @@ fn connect(baud: u32) -> (Link<Uart>, Controller) {
 fn report(time_s: f64, sightings: u32, ended: impl IntoIterator<Item = u32>) -> Report {
     let trunk = Trunk::from_controls(&[Pixel::zeros(), Pixel::new(50.0, 50.0)]);
     let (bounds, view) = (trunk.bounds(), Err(Flags::CUT_OFF));
-    let sighting = |track| Sighting { track, score: 1.0, bounds, trunk, view, so_far: None, position: None };
+    let sighting = |track| Sighting {
+        track,
+        score: 1.0,
+        bounds,
+        trunk,
+        view,
+        so_far: None,
+        is_first_length: false,
+        position: None,
+    };
     let animal = |track| Animal { track, first_seen_s: time_s, estimate: None, views: 0, flags: Flags::CUT_OFF };
     Report {
         time_s,

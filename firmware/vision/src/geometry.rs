@@ -27,6 +27,18 @@ impl Size {
     }
 }
 
+impl std::str::FromStr for Size {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let side = |text: &str| text.trim().parse().ok().filter(|side| (16..=16_384).contains(side));
+        let sides = text.split_once(['x', 'X', '×']).and_then(|(width, height)| side(width).zip(side(height)));
+        sides
+            .map(|(width, height)| Self::new(width, height))
+            .ok_or("expected a width and a height from 16 to 16384, as in 1280x720")
+    }
+}
+
 impl fmt::Display for Size {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         write!(out, "{}x{}", self.width, self.height)

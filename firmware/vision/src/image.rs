@@ -9,6 +9,10 @@ pub enum Format {
     Rgb,
     /// Three full-range YCbCr planes as in a JPEG, each chroma sample covering this many pixels.
     Planar(Size),
+    /// The last three are video-range YCbCr, as cameras send it.
+    Yuyv,
+    Uyvy,
+    Nv12,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -25,6 +29,8 @@ impl Layout {
         let stride = match format {
             Format::Grey => size.width,
             Format::Rgb => 3 * size.width,
+            Format::Yuyv | Format::Uyvy => 2 * size.width.next_multiple_of(2),
+            Format::Nv12 => size.width.next_multiple_of(2),
             Format::Planar(cell) => size.width.next_multiple_of(cell.width),
         };
         Self { size, format, stride }
@@ -36,6 +42,7 @@ impl Layout {
                 let luma = self.stride * self.size.height.next_multiple_of(cell.height);
                 luma + 2 * (luma / cell.area())
             }
+            Format::Nv12 => self.stride * (self.size.height + self.size.height.div_ceil(2)),
             _ => self.stride * self.size.height,
         }
     }
@@ -139,9 +146,16 @@ impl<'a> Picture<'a> {
             Plane { bytes: &bytes[start..], stride, step, size, cell }
         };
         let full = |start, step| plane(start, step, stride, Size::new(1, 1));
+        let pair = Size::new(2, 1);
         let planes = match format {
             Format::Grey => [full(0, 1); 3],
             Format::Rgb => [full(0, 3), full(1, 3), full(2, 3)],
+            Format::Yuyv => [full(0, 2), plane(1, 4, stride, pair), plane(3, 4, stride, pair)],
+            Format::Uyvy => [full(1, 2), plane(0, 4, stride, pair), plane(2, 4, stride, pair)],
+            Format::Nv12 => {
+                let chroma = |offset| plane(stride * size.height + offset, 2, stride, Size::new(2, 2));
+                [full(0, 1), chroma(0), chroma(1)]
+            }
             Format::Planar(cell) => {
                 let luma = stride * size.height.next_multiple_of(cell.height);
                 let chroma = |start| plane(start, 1, stride / cell.width, cell);
@@ -173,6 +187,11 @@ impl<'a> Picture<'a> {
         let (luma, blue, red) = match self.format {
             Format::Grey | Format::Rgb => return [first, second, third],
             Format::Planar(_) => (first, second - 128.0, third - 128.0),
+            Format::Yuyv | Format::Uyvy | Format::Nv12 => (
+                (first - 16.0) * (255.0 / 219.0),
+                (second - 128.0) * (255.0 / 224.0),
+                (third - 128.0) * (255.0 / 224.0),
+            ),
         };
         [luma + 1.402 * red, luma - 0.344_136 * blue - 0.714_136 * red, luma + 1.772 * blue]
             .map(|channel| channel.clamp(0.0, 255.0))

@@ -7,6 +7,7 @@ pub mod calibration;
 pub mod camera;
 pub mod fusion;
 pub mod geometry;
+pub mod health;
 pub mod image;
 pub mod letterbox;
 pub mod motion;

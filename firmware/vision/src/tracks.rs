@@ -16,7 +16,7 @@ pub const MAX_ENDED: usize = MAX_TRACKS + MAX_ANIMALS;
 pub const STARTING_SCORE: f32 = 0.35;
 const CONFIRMING_SIGHTINGS: u32 = 3;
 /// A track ends once it has been missed for both this long and this many frames.
-const PATIENCE_S: f64 = 1.5;
+pub const PATIENCE_S: f64 = 1.5;
 const PATIENCE_FRAMES: u32 = 2;
 const LEAST_OVERLAP: f64 = 0.2;
 
@@ -163,6 +163,11 @@ impl Tracker {
             Err(flags) => track.flags |= flags,
         }
         track.fusion.estimate()
+    }
+
+    /// How many frames have given this track a length.
+    pub fn views(&self, id: u32) -> u32 {
+        self.tracks.iter().find(|track| track.id == id).map_or(0, |track| track.fusion.views())
     }
 
     pub fn end(&mut self, id: u32) {

@@ -15,6 +15,7 @@
 mod flags;
 mod framing;
 mod messages;
+mod summary;
 mod units;
 
 pub use flags::{Faults, Flags};

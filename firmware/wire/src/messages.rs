@@ -76,10 +76,16 @@ pub struct Status {
     /// Animal records so far, against which a controller can check its own count.
     #[serde(with = "le")]
     pub animals: u32,
+    /// Those of them that have a length, and its mean.
+    #[serde(with = "le")]
+    pub measured: u32,
+    pub mean_length_mm: Tenths,
     #[serde(with = "le")]
     pub transect: u16,
     /// [`Status::NO_TEMPERATURE`] if there is no sensor.
     pub temperature_c: i8,
+    /// Positions are forward, right and down in the vehicle's frame, not the left camera's.
+    pub vehicle_frame: bool,
 }
 
 impl Status {
@@ -93,7 +99,7 @@ pub enum State {
     #[default]
     Starting,
     Measuring,
-    /// Stopped by the controller.
+    /// Stopped by the controller, or by the enable input.
     Stopped,
     /// It should be measuring and cannot: see the faults.
     Blind,
@@ -111,6 +117,7 @@ pub enum Provider {
     Cuda,
     TensorrtFp32,
     TensorrtFp16,
+    Openvino,
 }
 
 impl core::fmt::Display for Provider {
@@ -118,6 +125,7 @@ impl core::fmt::Display for Provider {
         out.write_str(match self {
             Self::None => "no network",
             Self::Cpu => "the CPU",
+            Self::Openvino => "OpenVINO",
             Self::Cuda => "CUDA",
             Self::TensorrtFp32 => "TensorRT in FP32",
             Self::TensorrtFp16 => "TensorRT in FP16",

@@ -1,6 +1,8 @@
 //! The bytes here were worked out from `docs/wire.md` alone, not by this crate.
 #![cfg(test)]
 
+use std::process::Command;
+
 use trepang_wire::*;
 
 fn pinned() -> Vec<(Packet, Vec<u8>)> {
@@ -18,10 +20,13 @@ fn pinned() -> Vec<(Packet, Vec<u8>)> {
                 packets_dropped: 4,
                 over_capacity: 5,
                 animals: 6,
+                measured: 5,
+                mean_length_mm: Tenths(1666),
+                vehicle_frame: true,
                 transect: 7,
                 temperature_c: -2,
             }),
-            "000302010801efbeadde48ee0108010401042b01030101020401010205010102060101020706fe1b73ef2400",
+            "000302010801efbeadde48ee01040104010105042b01030101020401010205010102060101020501010482060707fe0189adc3c700",
         ),
         (
             Message::Sighting(Sighting {
@@ -148,4 +153,68 @@ fn a_value_that_does_not_fit_is_sent_as_none() {
     assert_eq!(Tenths::new(Some(152.06)).get(), Some(152.1));
     assert_eq!(Position::new(Some([0.0, 0.0, 40_000.0])).get(), None);
     assert_eq!(Position::new(Some([-1.6, 1.4, 900.0])).get(), Some([-2, 1, 900]));
+}
+
+#[test]
+fn acoustic_summaries_have_their_pinned_bytes_and_are_never_all_zero() {
+    let Message::Status(status) = pinned()[0].0.message else { panic!("the first is a status") };
+    assert_eq!((status.summary_8(), status.summary_2()), ([0x9c, 6, 0, 5, 0, 0x82, 6, 0xfe], [0xd1, 6]));
+    assert_eq!((Status::default().summary_8()[0], Status::default().summary_2()[0]), (0x80, 0x80));
+}
+
+/// The C decoder's reading of a line, and its own bytes for each command.
+fn run_c(line: &[u8]) -> Vec<String> {
+    let folder = tempfile::tempdir().unwrap();
+    let (program, input) = (folder.path().join("print"), folder.path().join("line"));
+    let strict = [
+        "-std=c99",
+        "-Wall",
+        "-Wextra",
+        "-Werror",
+        "-pedantic",
+        "-fsanitize=address,undefined",
+        "-fno-sanitize-recover",
+    ];
+    assert!(
+        Command::new("cc")
+            .args(strict)
+            .args(["c/trepang.c", "c/print.c", "-o"])
+            .arg(&program)
+            .status()
+            .unwrap()
+            .success()
+    );
+    std::fs::write(&input, line).unwrap();
+    let output = Command::new(program)
+        .env("ASAN_OPTIONS", "detect_leaks=0")
+        .stdin(std::fs::File::open(input).unwrap())
+        .output()
+        .unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap().lines().map(str::to_owned).collect()
+}
+
+#[test]
+fn the_c_decoder_reads_the_rust_encoder_through_noise_and_its_commands_match() {
+    let (mut rng, all) = (fastrand::Rng::with_seed(3), pinned());
+    let hex = |bytes: &[u8]| bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>();
+    let (mut line, mut expected) = (Vec::new(), all[4..].iter().map(|(_, bytes)| hex(bytes)).collect::<Vec<_>>());
+    let readings = [
+        "258 status 1 3735928559 61000 1 260 4 299 3 4 5 6 5 1666 7 -2 1",
+        "258 sighting 61200 7 -120 45 860 135 1521 40 41 1",
+        "258 animal 3735928559 7 60000 2 1513 31 402 12 0",
+        "258 time 1234605616436508552 9",
+    ];
+    for _ in 0..2000 {
+        let kind = rng.usize(..readings.len());
+        let mut bytes = all[kind].0.encode(&mut [0; MAX_FRAME]).unwrap().to_vec();
+        let at = rng.usize(1..bytes.len() - 1);
+        match rng.u8(..4) {
+            0 => bytes[at] ^= rng.u8(1..),
+            1 => drop(bytes.remove(at)),
+            _ => expected.push(readings[kind].to_owned()),
+        }
+        line.extend((0..rng.usize(..100)).map(|_| rng.u8(..)).chain(bytes));
+    }
+    assert_eq!(run_c(&line), expected);
 }

@@ -6,10 +6,13 @@ use anyhow::{Context, Result, ensure};
 use nalgebra::{Matrix5, SMatrix};
 use serde_json::{Value, json};
 use trepang_service::source::{Source, StereoImage};
-use trepang_vision::{geometry::Bounds, trunk::bernstein};
+use trepang_vision::{
+    geometry::{Bounds, Size},
+    trunk::bernstein,
+};
 
 use super::{
-    CALIBRATION_ERROR, Dive, EYE, Seen,
+    CALIBRATION_ERROR, Dive, Seen,
     bodies::{AXIS_POINTS, Kind},
     calibration_text,
 };
@@ -22,6 +25,7 @@ impl Dive {
         ensure!(!is_taken, "{} is not empty", folder.display());
         let sides = ["left", "right"].map(|side| folder.join(side));
         sides.iter().try_for_each(fs::create_dir_all).with_context(|| format!("cannot create {}", folder.display()))?;
+        let eye = self.true_rig.size;
         let (mut film, mut image) = (self.film(), StereoImage::default());
         let (mut curves, mut images, mut labels) = (Vec::new(), Vec::new(), Vec::new());
         for (index, name) in film.names().iter().enumerate() {
@@ -30,18 +34,20 @@ impl Dive {
             let truth = self.truth(index);
             curves.push(json!({"frame": name, "animals": truth.iter().filter(|seen| seen.whole).map(curve).collect::<Vec<_>>()}));
             images.push(
-                json!({"id": index, "file_name": format!("left/{name}"), "width": EYE.width, "height": EYE.height}),
+                json!({"id": index, "file_name": format!("left/{name}"), "width": eye.width, "height": eye.height}),
             );
             let urchins = self.nearby(index).filter(|(body, _)| matches!(body.kind, Kind::Urchin));
             let urchins = urchins.filter_map(|(body, _)| self.bounds_of(body, &self.pose(index)));
-            for mut label in truth.iter().map(trunk_label).chain(urchins.map(|bounds| box_label(2, &bounds))) {
+            for mut label in
+                truth.iter().map(|seen| trunk_label(seen, eye)).chain(urchins.map(|bounds| box_label(2, &bounds)))
+            {
                 (label["id"], label["image_id"]) = (json!(labels.len() + 1), json!(index));
                 labels.push(label);
             }
             progress();
         }
         let categories = json!([{"id": 1, "name": "sea_cucumber"}, {"id": 2, "name": "urchin"}]);
-        fs::write(folder.join("SN0.conf"), calibration_text(CALIBRATION_ERROR))?;
+        fs::write(folder.join("SN0.conf"), calibration_text(eye, CALIBRATION_ERROR)?)?;
         fs::write(folder.join("curves.json"), json!({"frames": curves}).to_string())?;
         let coco = json!({"images": images, "annotations": labels, "categories": categories});
         Ok(fs::write(folder.join("labels.json"), coco.to_string())?)
@@ -59,11 +65,11 @@ fn box_label(category: u8, bounds: &Bounds) -> Value {
     json!({"category_id": category, "bbox": bbox, "area": bounds.area(), "iscrowd": 0})
 }
 
-fn trunk_label(seen: &Seen) -> Value {
+fn trunk_label(seen: &Seen, eye: Size) -> Value {
     let mut label = box_label(1, &seen.bounds);
     let on_curve = SMatrix::<f64, 5, 2>::from_fn(|point, axis| seen.points[point * (AXIS_POINTS / 4)][axis] + 0.5);
     let controls = Matrix5::from_fn(|point, term| bernstein::<5>(point as f64 / 4.0)[term]).lu().solve(&on_curve);
-    if let Some(controls) = controls.filter(|_| seen.points.iter().all(|&point| EYE.bounds().inset(point) > 0.0)) {
+    if let Some(controls) = controls.filter(|_| seen.points.iter().all(|&point| eye.bounds().inset(point) > 0.0)) {
         label["keypoints"] = controls.row_iter().flat_map(|point| [point[0], point[1], 2.0]).collect();
         (label["num_keypoints"], label["breadth"]) = (json!(5), json!(seen.breadth_px));
     }

@@ -5,7 +5,7 @@ mod export;
 mod render;
 mod texture;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use bodies::{AXIS_POINTS, Body, Kind, Sphere};
 use fastrand::Rng;
 use nalgebra::{Isometry3, Translation3, UnitQuaternion};
@@ -13,7 +13,7 @@ use render::{Eye, View, Water, outline};
 use texture::{Bed, Colour};
 use trepang_service::source::{Source, StereoImage};
 use trepang_vision::{
-    calibration::Calibration,
+    calibration::{Calibration, ZED_MODES},
     camera::Rig,
     geometry::{Bounds, Pixel, Point, Size},
     image::{Format, Layout},
@@ -21,7 +21,6 @@ use trepang_vision::{
 };
 
 pub const OPTICS: &str = "flat-port:8,8";
-const EYE: Size = Size::new(1280, 720);
 const SPEED_MM_S: f64 = 300.0;
 /// Bodies farther along the transect than this are out of sight.
 const SIGHT_MM: f64 = 1800.0;
@@ -57,21 +56,31 @@ pub struct Dive {
     water: Water,
 }
 
-/// A ZED-like camera at HD720.
-fn calibration_text(pitch_error: f64) -> String {
-    let eye = |side, focal, cx, cy| {
-        format!("[{side}_CAM_HD]\nfx={focal}\nfy={focal}\ncx={cx}\ncy={cy}\nk1=-0.16\nk2=0.024\n\n")
+/// A ZED-like camera in one of its modes, with the same field of view in each.
+fn calibration_text(size: Size, pitch_error: f64) -> Result<String> {
+    let modes = ZED_MODES.map(|(_, size)| size.to_string()).join(", ");
+    let (mode, _) =
+        ZED_MODES.iter().find(|mode| mode.1 == size).with_context(|| format!("an eye must be one of {modes}"))?;
+    let eye = |side, focal: f64, offset: [f64; 2]| {
+        let scale = size.width as f64 / 1280.0;
+        let (focal, centre) = (focal * scale, size.bounds().centre() + Pixel::from(offset) * scale);
+        format!(
+            "[{side}_CAM_{mode}]\nfx={focal:.3}\nfy={focal:.3}\ncx={:.3}\ncy={:.3}\nk1=-0.16\nk2=0.024\n\n",
+            centre.x, centre.y
+        )
     };
-    let stereo = format!("[STEREO]\nBaseline=120\nRX_HD={:.4}\nCV_HD=0.006\nRZ_HD=-0.001\n", 0.003 + pitch_error);
-    eye("LEFT", 701.5, 646.0, 352.5) + &eye("RIGHT", 699.0, 631.5, 368.0) + &stereo
+    let stereo =
+        format!("[STEREO]\nBaseline=120\nRX_{mode}={:.4}\nCV_{mode}=0.006\nRZ_{mode}=-0.001\n", 0.003 + pitch_error);
+    Ok(eye("LEFT", 701.5, [6.5, -7.0]) + &eye("RIGHT", 699.0, [-8.0, 8.5]) + &stereo)
 }
 
-fn rig_from(text: &str) -> Result<Rig> {
-    Ok(Calibration::parse(text)?.rig(EYE)?.behind(OPTICS.parse().map_err(anyhow::Error::msg)?))
+fn rig(size: Size, pitch_error: f64) -> Result<Rig> {
+    let optics = OPTICS.parse().map_err(anyhow::Error::msg)?;
+    Ok(Calibration::parse(&calibration_text(size, pitch_error)?)?.rig(size)?.behind(optics))
 }
 
 impl Dive {
-    pub fn new(seed: u64, frames: usize, frames_per_second: f64) -> Result<Self> {
+    pub fn new(seed: u64, frames: usize, frames_per_second: f64, eye: Size) -> Result<Self> {
         let mut rng = Rng::with_seed(seed);
         let (altitude, pitch) = (between(&mut rng, 700.0, 950.0), between(&mut rng, 0.2, 0.5));
         let (bed, water) = (Bed::new(&mut rng), Water::new(&mut rng));
@@ -94,13 +103,13 @@ impl Dive {
             along += between(&mut rng, 280.0, 480.0);
         }
         bodies.sort_by(|a, b| a.place.y.total_cmp(&b.place.y));
-        let true_rig = rig_from(&calibration_text(0.0))?;
+        let true_rig = rig(eye, 0.0)?;
         Ok(Self { seed, frames, frames_per_second, true_rig, altitude, pitch, bodies, bed, water })
     }
 
     /// The rig as its calibration file has it, which is not quite as it is.
     pub fn calibrated_rig(&self) -> Result<Rig> {
-        rig_from(&calibration_text(CALIBRATION_ERROR))
+        rig(self.true_rig.size, CALIBRATION_ERROR)
     }
 
     /// From the world to the left eye.
@@ -131,7 +140,8 @@ impl Dive {
             outline(&self.true_rig.left, pose.transform_point(&sphere.centre.into()).coords, sphere.radius)
         });
         let all = Bounds::around(outlines.flat_map(|bounds| [bounds.min, bounds.max]));
-        Some(all.clipped(&EYE.bounds())).filter(|visible| all.area() > 0.0 && visible.area() > 0.15 * all.area())
+        Some(all.clipped(&self.true_rig.size.bounds()))
+            .filter(|visible| all.area() > 0.0 && visible.area() > 0.15 * all.area())
     }
 
     pub fn truth(&self, frame: usize) -> Vec<Seen> {
@@ -139,7 +149,8 @@ impl Dive {
         let seen = |(body, id): (&Body, u32)| {
             let Kind::SeaCucumber { axis, breadth } = &body.kind else { return None };
             let axis = axis.map(|point| pose.transform_point(&point.into()).coords);
-            let inside = |pixel: Option<Pixel>| pixel.is_some_and(|pixel| EYE.bounds().inset(pixel) > 8.0);
+            let inside =
+                |pixel: Option<Pixel>| pixel.is_some_and(|pixel| self.true_rig.size.bounds().inset(pixel) > 8.0);
             let middle = axis[AXIS_POINTS / 2];
             let across = middle.cross(&(axis[AXIS_POINTS / 2 + 1] - middle)).normalize() * *breadth / 2.0;
             Some(Seen {
@@ -160,7 +171,10 @@ impl Dive {
     }
 
     pub fn film(&self) -> Film<'_> {
-        Film { dive: self, eyes: [self.true_rig.left, self.true_rig.right].map(|camera| Eye::new(camera, EYE)) }
+        Film {
+            dive: self,
+            eyes: [self.true_rig.left, self.true_rig.right].map(|camera| Eye::new(camera, self.true_rig.size)),
+        }
     }
 }
 
@@ -196,7 +210,9 @@ impl Source for Film<'_> {
             {
                 let (view, grain) =
                     (View { pose, bodies: &bodies, snow: &snow, bed: &dive.bed, water: &dive.water, gain }, rng.fork());
-                scope.spawn(move || eye.film(&view, grain, image.reshape(Layout::packed(EYE, Format::Rgb))));
+                scope.spawn(move || {
+                    eye.film(&view, grain, image.reshape(Layout::packed(dive.true_rig.size, Format::Rgb)))
+                });
             }
         });
         Ok(())

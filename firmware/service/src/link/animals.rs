@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use trepang_wire::Animal;
+use trepang_wire::{Animal, Message};
 
 /// Over two hours of a dense transect behind a dead line. When full, the most repeated record makes way.
 const CAPACITY: usize = 4096;
@@ -41,17 +41,17 @@ impl Unacknowledged {
         self.entries.retain(|entry| entry.animal.track != track);
     }
 
-    /// New records come before repeats.
-    pub fn next_due(&mut self, now_s: f64) -> Option<Animal> {
+    /// New records come before repeats. Also gives whether this is a repeat.
+    pub fn next_due(&mut self, now_s: f64) -> Option<(Message, bool)> {
         let due = self.entries.iter_mut().enumerate().filter(|(_, entry)| entry.due_s <= now_s);
         let (index, entry) = due.min_by_key(|(_, entry)| entry.sends)?;
         entry.sends = entry.sends.saturating_add(1);
         entry.due_s = now_s + (REPEAT_AFTER_S * f64::from(entry.sends)).min(LONGEST_WAIT_S);
-        let animal = entry.animal;
+        let next = (Message::Animal(entry.animal), entry.sends > 1);
         if entry.sends >= BLIND_SENDS && !self.controller_acknowledges {
             self.entries.remove(index);
         }
-        Some(animal)
+        Some(next)
     }
 
     /// Makes every record due at once.

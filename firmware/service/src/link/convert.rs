@@ -3,6 +3,7 @@
 use trepang_vision::{fusion::Estimate, tracks};
 use trepang_wire::{Animal, Flags, Position, Sighting, Tenths};
 
+use super::Mounting;
 use crate::report;
 
 /// Wraps after 49 days.
@@ -20,13 +21,15 @@ fn lengths(estimate: Option<Estimate>, flags: Flags) -> (Tenths, Tenths, Flags) 
     }
 }
 
-pub fn sighting(time_s: f64, sighting: &report::Sighting) -> Sighting {
+pub fn sighting(time_s: f64, sighting: &report::Sighting, mounting: Option<&Mounting>) -> Sighting {
     let (length_mm, sigma_mm, flags) = lengths(sighting.so_far, sighting.flags());
     let breadth = sighting.so_far.and_then(|estimate| estimate.breadth);
     Sighting {
         time_ms: milliseconds(time_s),
         track: sighting.track,
-        position_mm: Position::new(sighting.position.map(Into::into)),
+        position_mm: Position::new(
+            sighting.position.map(|point| mounting.map_or(point, |mounting| mounting.to_vehicle(point)).into()),
+        ),
         heading_deg: sighting.trunk.heading_degrees().round() as u8 % 180,
         length_mm,
         sigma_mm,

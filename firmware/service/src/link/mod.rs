@@ -1,8 +1,12 @@
-//! The line to the vehicle controller. Nothing here waits or allocates, and time is whatever the caller says.
+//! The line to the vehicle controller. Until it closes nothing here waits or allocates, and time is whatever the caller says.
 
 mod animals;
+mod codec;
 mod convert;
 mod line;
+mod mavlink;
+mod mounting;
+mod port;
 
 use std::time::{Duration, Instant};
 
@@ -10,14 +14,19 @@ use animals::Unacknowledged;
 use heapless::Deque;
 use line::Line;
 pub use line::Port;
+pub use mounting::Mounting;
+pub use port::{Address, Reconnecting};
 use trepang_vision::MAX_ANIMALS;
 use trepang_wire::{Faults, Message, Sighting, State, Status, Tenths, VERSION};
 
-use crate::report::Report;
+use crate::{
+    config::{Config, LinkFormat},
+    report::Report,
+};
 
 const STATUS_EVERY_S: f64 = 1.0;
-/// At exit, how long a line may take no bytes before it is given up.
-const DRAIN_PATIENCE: Duration = Duration::from_secs(1);
+/// At exit, how long the line has to take what is left: 650 animals at 115200 baud.
+const LONGEST_DRAIN: Duration = Duration::from_secs(2);
 
 /// What the controller has asked for.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -41,6 +50,28 @@ pub struct Link<P> {
     /// When each of the latest transects began. When full, the oldest is forgotten.
     transects: Deque<(f64, u16), 16>,
     time_request: Option<u64>,
+    mounting: Option<Mounting>,
+    total_length: f64,
+}
+
+impl Link<Reconnecting> {
+    /// The vehicle's link, with its port not yet open.
+    pub fn configured(config: &Config, boot_id: u32) -> Self {
+        /// The usual vehicle, and the last of the ids for an onboard computer, since BlueOS has the first.
+        const MAVLINK_IDS: (u8, u8) = (1, 194);
+        let mut link = Self::new(Reconnecting::default(), config.link.baud.get(), boot_id);
+        (link.mounting, link.status.vehicle_frame) = (config.mounting, config.mounting.is_some());
+        let (system, component) = (
+            config.link.system_id.map_or(MAVLINK_IDS.0, Into::into),
+            config.link.component_id.map_or(MAVLINK_IDS.1, Into::into),
+        );
+        match config.link.format {
+            LinkFormat::Postcard => {}
+            LinkFormat::Mavlink => link.line.codec = Box::new(mavlink::Mavlink::new(system, component)),
+            format => link.line.codec = Box::new(codec::Summaries::new(format == LinkFormat::Summary2)),
+        }
+        link
+    }
 }
 
 impl<P: Port> Link<P> {
@@ -56,7 +87,13 @@ impl<P: Port> Link<P> {
             animals: Unacknowledged::new(),
             transects: Deque::new(),
             time_request: None,
+            mounting: None,
+            total_length: 0.0,
         }
+    }
+
+    pub fn port(&mut self) -> &mut P {
+        &mut self.line.port
     }
 
     /// Queues a frame's results.
@@ -72,7 +109,7 @@ impl<P: Port> Link<P> {
                     self.sightings.pop_front();
                     self.status.packets_dropped = self.status.packets_dropped.saturating_add(1);
                 }
-                self.sightings.push_back(convert::sighting(report.time_s, sighting)).ok();
+                self.sightings.push_back(convert::sighting(report.time_s, sighting, self.mounting.as_ref())).ok();
             }
         }
         self.publish_animals(report);
@@ -84,13 +121,18 @@ impl<P: Port> Link<P> {
             let transect = self.transects.iter().rfind(|(began_s, _)| *began_s <= animal.first_seen_s);
             let record = convert::animal(self.status.boot_id, transect.map_or(0, |(_, number)| *number), animal);
             self.status.animals = self.status.animals.saturating_add(1);
+            if let Some(length) = record.length_mm.get() {
+                (self.status.measured, self.total_length) =
+                    (self.status.measured.saturating_add(1), self.total_length + length);
+                self.status.mean_length_mm = Tenths::new(Some(self.total_length / f64::from(self.status.measured)));
+            }
             self.status.packets_dropped = self.status.packets_dropped.saturating_add(self.animals.add(record));
         }
     }
 
-    /// Counts a frame that was lost before it could be measured.
-    pub fn drop_frame(&mut self, fault: Faults) {
-        self.status.frames_dropped = self.status.frames_dropped.saturating_add(1);
+    /// Counts frames that were lost before they could be measured.
+    pub fn drop_frames(&mut self, frames: u32, fault: Faults) {
+        self.status.frames_dropped = self.status.frames_dropped.saturating_add(frames);
         self.status.faults |= fault;
     }
 
@@ -101,8 +143,8 @@ impl<P: Port> Link<P> {
         }
         self.line.earn(now_s);
         while self.line.is_free()? {
-            let Some(message) = self.next_message(now_s) else { break };
-            self.line.send(message);
+            let Some((message, is_repeat)) = self.next_message(now_s) else { break };
+            self.line.send(message, is_repeat);
         }
         Ok(())
     }
@@ -126,15 +168,15 @@ impl<P: Port> Link<P> {
         }
     }
 
-    fn next_message(&mut self, now_s: f64) -> Option<Message> {
+    /// The most urgent message, and whether it is a repeat.
+    fn next_message(&mut self, now_s: f64) -> Option<(Message, bool)> {
         if let Some(controller_time) = self.time_request.take() {
-            return Some(Message::TimeReply { controller_time, time_ms: convert::milliseconds(now_s) });
+            return Some((Message::TimeReply { controller_time, time_ms: convert::milliseconds(now_s) }, false));
         }
         if now_s >= self.next_status_s {
-            return Some(self.take_status(now_s));
+            return Some((self.take_status(now_s), false));
         }
-        (self.animals.next_due(now_s).map(Message::Animal))
-            .or_else(|| self.sightings.pop_front().map(Message::Sighting))
+        self.animals.next_due(now_s).or_else(|| Some((Message::Sighting(self.sightings.pop_front()?), false)))
     }
 
     fn take_status(&mut self, now_s: f64) -> Message {
@@ -142,40 +184,42 @@ impl<P: Port> Link<P> {
         self.next_status_s = now_s.floor() + STATUS_EVERY_S;
         self.status.time_ms = convert::milliseconds(now_s);
         self.status.frame_rate = Tenths::new(Some(f64::from(frames) / (now_s - since_s)));
-        let status = self.status;
+        let status = Status { faults: self.status.faults | std::mem::take(&mut self.line.faults), ..self.status };
         self.status.faults = Faults::empty();
         Message::Status(status)
     }
 
-    /// Sends what is left and a last status. Returns how many animals never left, which is 0 unless the line is blocked.
-    pub fn drain(&mut self, now_s: f64) -> Result<usize, P::Error> {
+    /// Sends what is left and a last status, unless the line is blocked.
+    pub fn close(&mut self, now_s: f64) -> Result<(), P::Error> {
+        let deadline = Instant::now() + LONGEST_DRAIN;
         // There is no later chance to repeat, so each animal goes again now.
         for _ in 0..3 {
             self.animals.hurry();
-            while let Some(animal) = self.wait_until_free()?.then(|| self.animals.next_due(now_s)).flatten() {
-                self.line.send(Message::Animal(animal));
-            }
-            if !self.line.is_idle() {
-                return Ok(self.animals.never_sent());
-            }
+            self.drain(deadline, |link| link.animals.next_due(now_s))?;
         }
-        while let Some(sighting) = self.wait_until_free()?.then(|| self.sightings.pop_front()).flatten() {
-            self.line.send(Message::Sighting(sighting));
+        self.drain(deadline, |link| Some((Message::Sighting(link.sightings.pop_front()?), false)))?;
+        self.status.state = State::Finished;
+        let mut last = Some((self.take_status(now_s), false));
+        self.drain(deadline, |_| last.take())?;
+        if let unsent @ 1.. = self.animals.never_sent() {
+            log::warn!("the line is blocked: {unsent} animal records were not sent");
         }
-        if self.line.is_idle() {
-            self.status.state = State::Finished;
-            let status = self.take_status(now_s);
-            self.line.send(status);
-            self.wait_until_free()?;
-        }
-        Ok(self.animals.never_sent())
+        Ok(())
     }
 
-    fn wait_until_free(&mut self) -> Result<bool, P::Error> {
-        let deadline = Instant::now() + DRAIN_PATIENCE;
-        while !self.line.write_pending()? && Instant::now() < deadline {
-            std::thread::sleep(Duration::from_millis(2));
+    fn drain(
+        &mut self,
+        deadline: Instant,
+        mut next: impl FnMut(&mut Self) -> Option<(Message, bool)>,
+    ) -> Result<(), P::Error> {
+        while Instant::now() < deadline {
+            if !self.line.write_pending()? {
+                std::thread::sleep(Duration::from_millis(2));
+                continue;
+            }
+            let Some((message, is_repeat)) = next(self) else { break };
+            self.line.send(message, is_repeat);
         }
-        Ok(self.line.is_idle())
+        Ok(())
     }
 }

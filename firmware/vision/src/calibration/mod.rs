@@ -5,6 +5,7 @@ mod middlebury;
 mod zed;
 
 use entries::Entries;
+pub use zed::MODES as ZED_MODES;
 
 use crate::{camera::Rig, geometry::Size};
 

@@ -8,7 +8,7 @@ use crate::{
     geometry::{Pixel, Point, Size},
 };
 
-const MODES: [(&str, Size); 6] = [
+pub const MODES: [(&str, Size); 6] = [
     ("2K", Size::new(2208, 1242)),
     ("FHD1200", Size::new(1920, 1200)),
     ("FHD", Size::new(1920, 1080)),

@@ -43,12 +43,17 @@ struct Sums {
 /// What differs between the eyes over the whole animal.
 #[derive(Clone, Copy)]
 pub struct Mismatch {
-    pub row_error: f64,
+    row_error: f64,
     gain: f64,
 }
 
 impl Mismatch {
     pub const NONE: Self = Self { row_error: 0.0, gain: 1.0 };
+
+    /// The rows may be farther apart than was corrected, and then a slanting edge gives a false disparity.
+    pub fn is_beyond_reach(&self) -> bool {
+        self.row_error.abs() > 0.8 * LARGEST_ROW_ERROR
+    }
 }
 
 pub struct Aligner {

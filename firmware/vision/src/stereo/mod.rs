@@ -2,6 +2,7 @@
 
 mod align;
 mod patch;
+mod probes;
 mod profile;
 mod rectify;
 mod search;
@@ -9,6 +10,7 @@ mod strip;
 
 use align::{Aligner, Mismatch};
 use patch::Patch;
+pub(crate) use probes::Probes;
 use profile::{Column, Evidence, Prior, Profile, UNKNOWN};
 use rectify::FlatEye;
 use search::Search;
@@ -93,6 +95,9 @@ impl Stereo {
         for _ in 0..ALIGNMENT_STEPS {
             let evidence = self.aligner.step(&strip, &self.patches, &profile.disparities, &mut mismatch);
             profile = prior.fit(&evidence, &profile.disparities, 2).ok_or(Flags::NO_MATCH)?;
+        }
+        if mismatch.is_beyond_reach() {
+            return Err(Flags::NO_MATCH.into());
         }
         self.conclude(&strip, &prior, &profile, trunk)
     }

@@ -38,7 +38,8 @@ impl Search {
             let centre = strip.stations[station].map(|axis| (axis / 2.0) as usize);
             let span = |centre: usize, side: usize| centre.saturating_sub(reach)..side.min(centre + reach + 1);
             let window = [span(centre.x, left.size().width), span(centre.y, left.size().height)];
-            correlate(left, right, window, &mut self.correlations[station][..shifts]);
+            let start = [window[0].start, window[1].start];
+            correlate(left, window, right, start, &mut self.correlations[station][..shifts]);
         }
         let (score, path) = self.trace(strip, shifts);
         let correlations = std::array::from_fn(|station| f64::from(self.correlations[station][path[station]]));
@@ -78,7 +79,7 @@ impl Search {
 }
 
 /// Takes out the peak at `shift` with its flanks, which on blurred texture are wide and are no rival.
-fn remove_peak(correlations: &mut [f32], shift: usize) {
+pub fn remove_peak(correlations: &mut [f32], shift: usize) {
     let (mut first, mut last) = (shift.saturating_sub(PEAK_WIDTH), (shift + PEAK_WIDTH).min(correlations.len() - 1));
     while first > 0 && correlations[first - 1] < correlations[first] {
         first -= 1;
@@ -89,15 +90,21 @@ fn remove_peak(correlations: &mut [f32], shift: usize) {
     correlations[first..=last].iter_mut().for_each(|correlation| *correlation = correlation.min(0.0));
 }
 
-/// The normalised correlation of one window of the left patch at each shift in the right one.
-fn correlate(left: &Patch, right: &Patch, [columns, rows]: [std::ops::Range<usize>; 2], out: &mut [f32]) {
+/// The normalised correlation of one window of the left patch at each shift from `start` in the right one.
+pub fn correlate(
+    left: &Patch,
+    [columns, rows]: [std::ops::Range<usize>; 2],
+    right: &Patch,
+    start: [usize; 2],
+    out: &mut [f32],
+) {
     /// Keeps a blank window from correlating with anything.
     const FAINT: f32 = 0.3;
     let floor = FAINT * (columns.len() * rows.len()) as f32;
     let (mut left_energy, mut column_energies) = (floor, [0.0; SHIFTS + 16]);
     out.fill(0.0);
-    for y in rows {
-        let strip = &right.row(y)[columns.start..columns.end + out.len() - 1];
+    for (y, right_y) in rows.zip(start[1]..) {
+        let strip = &right.row(right_y)[start[0]..][..columns.len() + out.len() - 1];
         for (energy, value) in column_energies.iter_mut().zip(strip) {
             *energy += value * value;
         }

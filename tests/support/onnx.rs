@@ -23,12 +23,21 @@ fn nested(field: u64, bytes: impl AsRef<[u8]>) -> Vec<u8> {
     [varint(field << 3 | 2), varint(bytes.as_ref().len() as u64), bytes.as_ref().to_vec()].concat()
 }
 
+fn node(operator: &str, inputs: &[&str], output: &str) -> Vec<u8> {
+    nested(
+        1,
+        [inputs.iter().flat_map(|input| nested(1, input)).collect(), nested(2, output), nested(4, operator)].concat(),
+    )
+}
+
 pub struct Model {
     /// Zero is a dynamic side.
     pub input: Vec<u64>,
     /// The output, less its leading batch axis.
     pub table: Vec<Vec<f32>>,
     pub half_precision: bool,
+    /// Multiplies the table by new random numbers on each run, as a broken engine might.
+    pub erratic: bool,
     pub metadata: Vec<(&'static str, &'static str)>,
 }
 
@@ -47,7 +56,11 @@ impl Model {
         });
         let sides = shape.map(|side| number(1, side)).concat();
         let graph = [
-            nested(1, [nested(1, "table"), nested(2, "output0"), nested(4, "Identity")].concat()),
+            match self.erratic {
+                true => [node("RandomUniformLike", &["table"], "noise"), node("Mul", &["table", "noise"], "output0")]
+                    .concat(),
+                false => node("Identity", &["table"], "output0"),
+            },
             nested(2, "test"),
             nested(5, [sides, number(2, element), nested(8, "table"), nested(9, raw.collect::<Vec<_>>())].concat()),
             nested(11, value("images", &self.input)),

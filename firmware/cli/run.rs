@@ -1,0 +1,55 @@
+//! `trepang run`
+
+use std::{
+    path::PathBuf,
+    sync::{Arc, atomic::AtomicBool},
+};
+
+use anyhow::Result;
+use signal_hook::consts::{SIGINT, SIGTERM};
+use trepang_board::Systemd;
+use trepang_service::{
+    config::Config,
+    live::{self, cameras::Cameras},
+    pipeline::Trunks,
+};
+
+use crate::model::ModelOptions;
+
+#[derive(clap::Args)]
+pub struct ConfigFile {
+    /// The configuration file
+    #[arg(long, value_name = "FILE", default_value = "/etc/trepang/trepang.toml")]
+    pub config: PathBuf,
+}
+
+/// Measure from the cameras and report to the vehicle controller, until stopped
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  trepang run --config trepang.toml")]
+pub struct Run {
+    #[command(flatten)]
+    file: ConfigFile,
+}
+
+impl Run {
+    pub fn run(self) -> Result<()> {
+        let config = Config::read(&self.file.config)?;
+        let stop = Arc::new(AtomicBool::new(false));
+        for signal in [SIGINT, SIGTERM] {
+            signal_hook::flag::register(signal, stop.clone())?;
+        }
+        let model = ModelOptions::for_vehicle(&config.model);
+        match live::run(
+            &config,
+            Cameras::new(&config.camera),
+            move || Trunks::network(model.detector()?),
+            Systemd::from_environment()?,
+            stop,
+        )? {
+            Some(statistics) => log::info!("{statistics}"),
+            // The runtime's destructors would pull its memory from under the thread that is still inside it.
+            None => signal_hook::low_level::exit(0),
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,154 @@
+//! The service's one configuration file. `board/packaging/trepang.toml` explains every key.
+
+use std::{
+    fmt::Display,
+    net::SocketAddr,
+    num::{NonZeroU8, NonZeroU32},
+    path::{Path, PathBuf},
+    str::FromStr,
+};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use serde::{Deserialize, Deserializer, de::Error};
+use trepang_board::{camera::PixelFormat, pins::PinName};
+use trepang_infer::ProviderChoice;
+use trepang_vision::{
+    geometry::{Point, Size},
+    optics::Optics,
+};
+
+use crate::{link::Mounting, text};
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Config {
+    pub camera: CameraConfig,
+    #[serde(default)]
+    pub model: ModelConfig,
+    pub link: LinkConfig,
+    pub mounting: Option<Mounting>,
+    #[serde(default)]
+    pub pins: PinsConfig,
+    #[serde(default)]
+    pub thermal: ThermalConfig,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct CameraConfig {
+    /// Both eyes side by side, or the left one if there is a `right_device`.
+    pub device: PathBuf,
+    pub right_device: Option<PathBuf>,
+    pub calibration: PathBuf,
+    #[serde(deserialize_with = "parsed")]
+    pub optics: Optics,
+    #[serde(deserialize_with = "parsed")]
+    pub eye_size: Size,
+    #[serde(default)]
+    pub format: PixelFormat,
+    #[serde(default = "number::<15>")]
+    pub fps: NonZeroU32,
+    pub exposure_us: Option<u32>,
+    pub gain: Option<u32>,
+    #[serde(default = "number::<3>")]
+    pub pairing_ms: NonZeroU32,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ModelConfig {
+    /// `None` is the built-in model.
+    pub file: Option<PathBuf>,
+    #[serde(deserialize_with = "parsed")]
+    pub provider: ProviderChoice,
+    pub runtime: Option<PathBuf>,
+    pub cache: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum LinkFormat {
+    #[default]
+    Postcard,
+    Mavlink,
+    #[serde(rename = "summary-8")]
+    Summary8,
+    #[serde(rename = "summary-2")]
+    Summary2,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct LinkConfig {
+    #[serde(default)]
+    pub format: LinkFormat,
+    pub serial: Option<PathBuf>,
+    pub udp: Option<SocketAddr>,
+    #[serde(default = "number::<115_200>")]
+    pub baud: NonZeroU32,
+    pub system_id: Option<NonZeroU8>,
+    pub component_id: Option<NonZeroU8>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PinsConfig {
+    pub led: Option<PinName>,
+    pub pulse: Option<PinName>,
+    pub enable: Option<PinName>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ThermalConfig {
+    pub hot_c: u8,
+    pub hot_fps: NonZeroU32,
+    pub sensors: PathBuf,
+}
+
+impl Default for ThermalConfig {
+    fn default() -> Self {
+        Self { hot_c: 85, hot_fps: number::<5>(), sensors: "/sys/class/thermal".into() }
+    }
+}
+
+fn number<const N: u32>() -> NonZeroU32 {
+    NonZeroU32::new(N).unwrap_or(NonZeroU32::MIN)
+}
+
+fn parsed<'de, D: Deserializer<'de>, T: FromStr<Err: Display>>(from: D) -> Result<T, D::Error> {
+    String::deserialize(from)?.parse().map_err(D::Error::custom)
+}
+
+impl Config {
+    pub fn read(path: &Path) -> Result<Self> {
+        let config = text::read(path, 1).and_then(|text| Self::parse(&text, path.parent().unwrap_or(path)));
+        config.with_context(|| format!("cannot use the configuration {}", path.display()))
+    }
+
+    /// Relative paths are taken from `folder`.
+    pub fn parse(text: &str, folder: &Path) -> Result<Self> {
+        let mut config: Self = toml::from_str(text).map_err(|error| anyhow!("{}", error.to_string().trim_end()))?;
+        let (camera, model, link) = (&mut config.camera, &mut config.model, &mut config.link);
+        let optional =
+            [&mut camera.right_device, &mut model.file, &mut model.runtime, &mut model.cache, &mut link.serial];
+        for path in optional.into_iter().flatten().chain([
+            &mut camera.device,
+            &mut camera.calibration,
+            &mut config.thermal.sensors,
+        ]) {
+            *path = folder.join(&*path);
+        }
+        ensure!(camera.right_device.as_ref() != Some(&camera.device), "[camera] names one device for both eyes");
+        ensure!(link.serial.is_none() || link.udp.is_none(), "[link] has both serial and udp; choose one");
+        ensure!(
+            link.serial.is_some() || link.udp.is_some() || link.format == LinkFormat::Mavlink,
+            "[link] needs serial or udp"
+        );
+        ensure!(
+            config.mounting.is_none_or(|mounting| mounting.to_vehicle(Point::z()).norm().is_finite()),
+            "[mounting] has a value that is not a number"
+        );
+        Ok(config)
+    }
+}

@@ -1,0 +1,84 @@
+//! The hot loop.
+
+use std::{sync::atomic::Ordering::Relaxed, thread::sleep, time::Duration};
+
+use anyhow::Result;
+use trepang_vision::tracks::PATIENCE_S;
+use trepang_wire::Faults;
+
+use super::{
+    Shared, Statistics,
+    feed::{RawFrame, Unpacker},
+    lock,
+};
+use crate::{
+    calibration::CalibrationFile,
+    config::Config,
+    pipeline::{Frame, Pipeline, Trunks},
+    report::Report,
+};
+
+const PATIENCE: Duration = Duration::from_millis(50);
+
+pub fn run(config: &Config, load: impl FnOnce() -> Result<Trunks>, shared: &Shared) -> Result<Statistics> {
+    let report_as = |fault| move |_: &anyhow::Error| lock(&shared.bulletin).link.status.faults |= fault;
+    let rig = CalibrationFile::read(&config.camera.calibration)
+        .and_then(|file| file.rig(config.camera.eye_size, config.camera.optics));
+    let rig = rig.inspect_err(report_as(Faults::MISCALIBRATED))?;
+    let trunks = load().inspect_err(report_as(Faults::MODEL_FAILED))?;
+    lock(&shared.bulletin).link.status.provider = trunks.provider();
+    let (mut pipeline, mut unpacker) = (Pipeline::new(rig, trunks), Unpacker::new(&config.camera)?);
+    let (mut raw, mut report, mut statistics) = (RawFrame::new(rig.size), Report::new(), Statistics::new());
+    let hot_interval_s = 1.0 / f64::from(config.thermal.hot_fps.get());
+    let mut last_frame_s = f64::NEG_INFINITY;
+    // What came while the model loaded is old, and was not dropped for want of speed.
+    shared.newest.take(&mut raw, Duration::ZERO);
+    while !shared.stop.load(Relaxed) {
+        let (now_s, mut bulletin) = (shared.now_s(), lock(&shared.bulletin));
+        bulletin.measured_s = Some(now_s);
+        let (measuring, hot) = (bulletin.measuring, bulletin.hot);
+        drop(bulletin);
+        if hot && now_s < last_frame_s + hot_interval_s {
+            sleep(PATIENCE.min(Duration::from_secs_f64(last_frame_s + hot_interval_s - now_s)));
+            continue;
+        }
+        if !(shared.newest.take(&mut raw, PATIENCE) && measuring) {
+            if !measuring || now_s > last_frame_s + PATIENCE_S {
+                end_tracks(&mut pipeline, &mut report, shared);
+            }
+            continue;
+        }
+        let Some(eyes) = unpacker.eyes(&raw) else {
+            lock(&shared.bulletin).link.drop_frames(raw.lost_before.saturating_add(1), Faults::BAD_FRAME);
+            if now_s > last_frame_s + PATIENCE_S {
+                end_tracks(&mut pipeline, &mut report, shared);
+            }
+            continue;
+        };
+        last_frame_s = shared.now_s();
+        pipeline.process(&Frame { index: statistics.frames, time_s: shared.seconds(raw.time), eyes }, &mut report);
+        publish(&report, raw.lost_before, shared);
+        statistics.add_frame(shared.now_s() - report.time_s);
+    }
+    end_tracks(&mut pipeline, &mut report, shared);
+    Ok(statistics)
+}
+
+fn publish(report: &Report, lost_before: u32, shared: &Shared) {
+    let bulletin = &mut *lock(&shared.bulletin);
+    bulletin.link.drop_frames(lost_before, Faults::empty());
+    bulletin.link.publish(report);
+    let Ok(()) = bulletin.link.pump(shared.now_s());
+    bulletin.standing = report.faults;
+    if report.faults.is_empty() {
+        bulletin.sound_frame_s = shared.now_s();
+    }
+    let first_lengths = report.sightings.iter().filter(|sighting| sighting.is_first_length).count();
+    bulletin.pulses = bulletin.pulses.saturating_add(first_lengths as u32);
+}
+
+/// With no frames to follow them by, open tracks are sent now and not when the camera returns.
+fn end_tracks(pipeline: &mut Pipeline, report: &mut Report, shared: &Shared) {
+    pipeline.finish(shared.now_s(), report);
+    lock(&shared.bulletin).link.publish_animals(report);
+}

@@ -1,0 +1,69 @@
+//! A long dive with faults. It reads the process's memory, so this file holds one test.
+#![cfg(test)]
+
+#[path = "support/controller.rs"]
+mod controller;
+#[path = "support/frames.rs"]
+mod frames;
+#[path = "support/vehicle.rs"]
+mod vehicle;
+
+use std::{
+    sync::atomic::{AtomicUsize, Ordering::Relaxed},
+    thread::sleep,
+    time::Duration,
+};
+
+use frames::*;
+use trepang_wire::{Faults, Message};
+use vehicle::*;
+
+const FRAMES: f64 = 100_000.0;
+/// Of every this many frames, the last tenth has a fault.
+const ROUND: usize = 1000;
+static OFFERED: AtomicUsize = AtomicUsize::new(0);
+
+fn resident_mb() -> f64 {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap();
+    status.split("VmRSS:").nth(1).unwrap().split_whitespace().next().unwrap().parse::<f64>().unwrap() / 1024.0
+}
+
+#[test]
+#[ignore = "takes about half an hour: make soak"]
+fn memory_is_flat_over_100_000_frames_with_faults() {
+    let scenes = [Faults::empty()].into_iter().chain(PICTURE_FAULTS);
+    let takes: Vec<[Vec<u8>; TAKES]> =
+        scenes.map(|fault| std::array::from_fn(|take| encode(&side_by_side(take, fault), "mjpeg", 0))).collect();
+    let camera = move |out: &mut _| {
+        sleep(Duration::from_millis(10));
+        let frame = OFFERED.fetch_add(1, Relaxed);
+        let trouble = if frame % ROUND < ROUND * 9 / 10 { 0 } else { 1 + frame / ROUND % (takes.len() + 1) };
+        match takes.get(trouble) {
+            Some(takes) => fill(out, &takes[frame % TAKES]),
+            None if trouble == takes.len() => fill(out, &takes[0][0][..9000]),
+            None => return Err(Faults::CAMERA_ABSENT),
+        }
+        Ok(())
+    };
+    let mut vehicle = Vehicle::start("format = 'mjpeg'\n[link]\nserial = 'PORT'\n", camera, || {});
+    let (mut frames, mut faults, mut memory, mut lengths) =
+        (0.0, Faults::empty(), Vec::new(), std::collections::BTreeSet::new());
+    while frames < 1.01 * FRAMES {
+        // Now and then the controller stops reading for longer than the port can hold.
+        sleep(Duration::from_secs(if memory.len() % 100 == 99 { 20 } else { 1 }));
+        vehicle.controller.listen(|message| match message {
+            Message::Status(status) => {
+                (frames, faults) = (frames + status.frame_rate.get().unwrap_or(0.0), faults | status.faults)
+            }
+            Message::Sighting(sighting) if sighting.length_mm.0 > 0 => drop(lengths.insert(sighting.length_mm.0)),
+            _ => {}
+        });
+        memory.push(resident_mb());
+    }
+    let statistics = vehicle.finish().0.unwrap();
+    let (settled, most) = (memory[memory.len() / 10], memory.iter().copied().fold(0.0, f64::max));
+    println!("{statistics}; {settled:.1} MB after a tenth, {most:.1} MB at most; faults seen: {faults}");
+    assert!(statistics.frames >= FRAMES as usize && most < 150.0 && most < settled + 2.0);
+    assert!(faults.contains(Faults::PICTURE | Faults::BAD_FRAME | Faults::CAMERA_ABSENT | Faults::LINE_BLOCKED));
+    assert!(!lengths.is_empty() && lengths.iter().all(|&tenths| is_right(f64::from(tenths) / 10.0)), "{lengths:?}");
+}

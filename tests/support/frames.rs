@@ -1,0 +1,115 @@
+//! One simulated scene as cameras would send it, sound or with a fault.
+#![allow(dead_code, reason = "each test binary uses its own part")]
+
+use std::{path::PathBuf, sync::LazyLock};
+
+use image::{GenericImage, RgbImage, imageops};
+use serde_json::Value;
+use trepang_bench::simulator::{Dive, OPTICS};
+use trepang_vision::geometry::Size;
+use trepang_wire::Faults;
+
+pub const EYE: Size = Size::new(672, 376);
+/// Frames of the scene, which differ only in their noise.
+pub const TAKES: usize = 3;
+pub const PICTURE_FAULTS: [Faults; 6] = [
+    Faults::EYES_EXCHANGED,
+    Faults::SAME_EYE_TWICE,
+    Faults::EYE_DARK,
+    Faults::FROZEN,
+    Faults::ROLLED,
+    Faults::MISCALIBRATED,
+];
+
+pub static SCENE: LazyLock<PathBuf> = LazyLock::new(|| {
+    let folder = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join(concat!("scene-", env!("CARGO_CRATE_NAME")));
+    std::fs::remove_dir_all(&folder).ok();
+    Dive::new(8, TAKES, 1000.0, EYE).unwrap().save(&folder, || {}).unwrap();
+    folder
+});
+
+pub fn scene_file(name: &str) -> Value {
+    serde_json::from_slice(&std::fs::read(SCENE.join(name)).unwrap()).unwrap()
+}
+
+/// Whether a length is that of one of the scene's animals.
+pub fn is_right(length_mm: f64) -> bool {
+    let curves = scene_file("curves.json");
+    curves["frames"][0]["animals"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .any(|animal| (length_mm / animal["length_mm"].as_f64().unwrap() - 1.0).abs() < 0.08)
+}
+
+/// The `[camera]` section for the scene, less its devices and format.
+pub fn camera_settings(calibration: &str) -> String {
+    format!("[camera]\ncalibration = \"{calibration}\"\noptics = \"{OPTICS}\"\neye_size = \"{EYE}\"\n")
+}
+
+fn rolled(image: &RgbImage, right: u32, down: u32) -> RgbImage {
+    let (width, height) = image.dimensions();
+    RgbImage::from_fn(width, height, |x, y| image[((x + width - right) % width, (y + height - down) % height)])
+}
+
+pub fn eyes(take: usize) -> [RgbImage; 2] {
+    ["left", "right"].map(|side| image::open(SCENE.join(format!("{side}/{take:04}.jpg"))).unwrap().into_rgb8())
+}
+
+pub fn side_by_side(take: usize, fault: Faults) -> RgbImage {
+    let [left, right] = eyes(if fault == Faults::FROZEN { 0 } else { take });
+    let eyes = match fault {
+        Faults::EYES_EXCHANGED => [right, left],
+        Faults::SAME_EYE_TWICE => [left.clone(), left],
+        Faults::EYE_DARK => [left, imageops::brighten(&right, -200)],
+        Faults::MISCALIBRATED => [left, rolled(&right, 0, 25)],
+        _ => [left, right],
+    };
+    let mut both = RgbImage::new(2 * EYE.width as u32, EYE.height as u32);
+    eyes.iter().zip([0, EYE.width as u32]).for_each(|(eye, x)| both.copy_from(eye, x, 0).unwrap());
+    if fault == Faults::ROLLED { rolled(&both, 45, 0) } else { both }
+}
+
+/// `format` is as the configuration names it. Each row is followed by `padding` bytes.
+pub fn encode(image: &RgbImage, format: &str, padding: usize) -> Vec<u8> {
+    let (width, height) = image.dimensions();
+    let ycbcr = |x: u32, y: u32| {
+        let [red, green, blue] = image[(x, y)].0.map(f32::from);
+        let luma = 0.299 * red + 0.587 * green + 0.114 * blue;
+        [16.0 + luma * 0.859, 128.0 + (blue - luma) * 0.496, 128.0 + (red - luma) * 0.627]
+            .map(|value| value.round() as u8)
+    };
+    let plane = |rows: Vec<u32>, pair: &dyn Fn([u8; 3], u8) -> Vec<u8>| -> Vec<u8> {
+        let row = |y| {
+            (0..width).step_by(2).flat_map(move |x| pair(ycbcr(x, y), ycbcr(x + 1, y)[0])).chain(vec![0xff; padding])
+        };
+        rows.into_iter().flat_map(row).collect()
+    };
+    let rows = |step| (0..height).step_by(step).collect();
+    match format {
+        "yuyv" => plane(rows(1), &|[y, u, v], next| vec![y, u, next, v]),
+        "uyvy" => plane(rows(1), &|[y, u, v], next| vec![u, y, v, next]),
+        "grey" => plane(rows(1), &|[y, ..], next| vec![y, next]),
+        "nv12" => [plane(rows(1), &|[y, ..], next| vec![y, next]), plane(rows(2), &|[_, u, v], _| vec![u, v])].concat(),
+        _ => mjpeg(image),
+    }
+}
+
+/// As webcams send it, with no Huffman tables.
+fn mjpeg(image: &RgbImage) -> Vec<u8> {
+    let (width, height) = (image.width() as usize, image.height() as usize);
+    let source = turbojpeg::Image {
+        pixels: &image.as_raw()[..],
+        width,
+        height,
+        pitch: 3 * width,
+        format: turbojpeg::PixelFormat::RGB,
+    };
+    let mut jpeg = turbojpeg::compress(source, 92, turbojpeg::Subsamp::Sub2x1).unwrap().to_vec();
+    let mut at = 2;
+    while jpeg[at + 1] != 0xda {
+        let end = at + 2 + usize::from(u16::from_be_bytes([jpeg[at + 2], jpeg[at + 3]]));
+        if jpeg[at + 1] == 0xc4 { drop(jpeg.drain(at..end)) } else { at = end }
+    }
+    jpeg
+}
