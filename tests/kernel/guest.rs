@@ -49,7 +49,7 @@ impl Guest {
         // The time limit turns a guest that hangs into a failed test.
         let mut qemu = Command::new("timeout")
             .args("1200 qemu-system-x86_64 -accel tcg -cpu Nehalem -m 1024 -nic none -display none -monitor none -no-reboot".split(' '))
-            .args(["-append", "console=ttyS0 quiet loglevel=1 panic=-1", "-serial", "stdio", "-serial", "chardev:uart", "-chardev"])
+            .args(["-append", "console=ttyS0 quiet panic=-1", "-serial", "stdio", "-serial", "chardev:uart", "-chardev"])
             .arg(format!("serial,id=uart,path={}", controller.port.display()))
             .args([Path::new("-kernel"), &prepared.join("vmlinuz"), Path::new("-initrd"), &folder.path().join("initrd")])
             .stdin(Stdio::piped())
@@ -73,7 +73,8 @@ impl Guest {
     fn output_of(&mut self, command: &str) -> String {
         let mut output = String::new();
         loop {
-            let line = self.console.next().expect("the guest has stopped").unwrap();
+            let line =
+                self.console.next().unwrap_or_else(|| panic!("the guest stopped in {command}: {output}")).unwrap();
             match line.trim().split_once("finished ") {
                 Some((_, "0")) => return output,
                 Some((_, code)) => panic!("{command} exited with {code}: {output}"),

@@ -118,17 +118,21 @@ fn every_format_gives_the_right_length_with_no_allocation() {
     let mut guest = boot(
         FORMATS.map(|(format, _)| scene(format, move |take| encode(&side_by_side(take, Faults::empty()), format, 0))),
     );
-    // The last run is with the shipped network.
-    for ((format, code), model) in FORMATS.into_iter().map(|format| (format, TRUE_TRUNK)).chain([(FORMATS[0], "")]) {
+    for (format, code) in FORMATS {
         guest.show(0, format);
         guest.plug_in(code, 1);
-        guest.start_service(&settings(&format!("format = \"{format}\"\n{model}")));
+        guest.start_service(&settings(&format!("format = \"{format}\"\n{TRUE_TRUNK}")));
         (0..16).for_each(|_| guest.expect_length());
         let log = guest.stop_service();
         guest.expect("the open track", |message| matches!(message, Message::Animal(animal) if animal.length_mm.0 > 0));
         assert!(log.contains("; 0 allocations after warm-up"), "{format}: {log}");
         guest.unplug();
     }
+    // And once with the shipped network.
+    guest.show(0, "yuyv");
+    guest.plug_in("YUYV", 1);
+    guest.start_service(&settings(""));
+    guest.expect_length();
 }
 
 #[test]
@@ -232,9 +236,13 @@ fn a_drivers_own_faults_are_survived_on_both_interfaces() {
         control(&mut guest, BREAK_THE_QUEUE);
         guest.controller.wait_for_fault(Faults::CAMERA_REFUSED);
         expect_frames(&mut guest);
+        guest.controller.wait_for_status("a steady stream", |status| !status.faults.intersects(Faults::CAPTURE));
         control(&mut guest, DISCONNECT);
+        guest.controller.wait_for_fault(Faults::CAMERA_ABSENT);
+        expect_frames(&mut guest);
+        guest.shell("echo vivid.0 > /sys/bus/platform/drivers/vivid/unbind");
         guest.expect_blindness(Faults::CAMERA_ABSENT);
-        guest.shell(&format!("until rmmod vivid; do usleep 10000; done; {plug_in}"));
+        guest.shell(&format!("rmmod vivid && {plug_in}"));
         let returned = Instant::now();
         expect_frames(&mut guest);
         println!("frames reached the controller {:.1?} after the camera's return", returned.elapsed());

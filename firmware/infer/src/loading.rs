@@ -104,7 +104,7 @@ fn agrees(expected: Option<Detection>, found: &[Detection]) -> bool {
             && (other.length() - trunk.length()).abs().max(other.distance_to(&trunk)) < tolerance
     };
     found.first().is_none_or(|best| best.score < expected.map_or(0.0, |expected| expected.score) + SCORE)
-        && expected.is_none_or(|expected| expected.score < SCORE || found.iter().any(|found| is_same(&expected, found)))
+        && expected.is_none_or(|expected| found.iter().any(|found| is_same(&expected, found)))
 }
 
 #[cfg(test)]

@@ -10,6 +10,9 @@ use trepang_wire::Provider;
 
 use crate::{InferError, Runtime};
 
+/// A network this small gains little from more.
+const MOST_THREADS: usize = 6;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum ProviderChoice {
     /// The best that this runtime has.
@@ -88,6 +91,8 @@ impl Plan<'_> {
         let builder = Session::builder(&runtime.environment)?
             .with_flush_to_zero()?
             .with_config_entry("session.force_spinning_stop", "1")?;
-        Ok(builder.with_execution_providers(providers)?.commit_from_memory(model)?)
+        // Left to itself the runtime counts every core, even those that a container or `taskset` withholds.
+        let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
+        Ok(builder.with_intra_threads(threads)?.with_execution_providers(providers)?.commit_from_memory(model)?)
     }
 }

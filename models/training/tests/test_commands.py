@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import onnx
 import pytest
@@ -28,7 +29,7 @@ def test_training_learns_and_exports_a_fixed_graph(worms, tmp_path):
     run_training(worms / "coco.json", tmp_path, "--val", worms / "data.yaml", "--steps", 250, "--rate", 3e-3)
     scores = json.loads((tmp_path / "validation.jsonl").read_text())
     assert scores["ap50"] > 0.6 and scores["trunk_error"] < 0.25
-    main(["export", str(tmp_path / "last.pt"), str(tmp_path / "model.onnx")])
+    main(["export", str(tmp_path / "weights.pt"), str(tmp_path / "model.onnx")])
     model = onnx.load(tmp_path / "model.onnx")
     shapes = [
         [side.dim_value for side in v.type.tensor_type.shape.dim] for v in (*model.graph.input, *model.graph.output)
@@ -58,3 +59,11 @@ def test_an_interrupted_run_resumes_to_the_same_weights(worms, tmp_path, monkeyp
     main(["export", str(tmp_path / "resumed/last.pt"), str(tmp_path / "paper.onnx")])
     with pytest.raises(SystemExit, match="choose another --out"):
         run_training(worms / "data.yaml", tmp_path / "resumed")
+
+
+def test_the_shipped_weights_can_be_fine_tuned_for_other_classes(worms, tmp_path):
+    shipped = Path(__file__).parents[2] / "tisc.pt"
+    run_training(worms / "data.yaml", tmp_path, "--start-from", shipped, "--steps", 1, "--rate", 1e-6)
+    before, after = (checkpoint.load(path)["averaged"] for path in (shipped, tmp_path / "weights.pt"))
+    assert torch.allclose(before["neck.pool.enter.0.weight"], after["neck.pool.enter.0.weight"], atol=1e-4)
+    assert (len(before["head.classify.0.1.bias"]), len(after["head.classify.0.1.bias"])) == (3, 1)

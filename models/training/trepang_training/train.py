@@ -19,6 +19,7 @@ from .tisc import TiscNet
 from .validate import validate
 
 CHECKPOINT_EVERY = 100
+RESUME_ONLY = ("network", "optimiser")
 # A pretrained stem soon has little left to learn, and its large maps take a third of each step.
 STEM_SETTLES_AFTER = 1500
 
@@ -125,6 +126,7 @@ def train(recipe: Recipe) -> None:
                 "optimiser": optimiser.state_dict(),
             }
             checkpoint.save(last, identity | state | {"step": step, "input": recipe.input, "scores": scores})
+    checkpoint.save(recipe.out / "weights.pt", {key: value for key, value in checkpoint.load(last).items() if key not in RESUME_ONLY})
 
 
 def start_from(network: TiscNet, path: Path, size: str) -> None:

@@ -14,6 +14,8 @@ const CHORES_EVERY_S: f64 = 0.5;
 const STALLED_AFTER_S: f64 = 3.0;
 /// With no sound frame for this long, it is blind.
 const BLIND_AFTER_S: f64 = 1.5;
+/// How long a slow frame may hold up the exit, so that open tracks are still sent.
+const STOPPING_S: f64 = 6.0;
 const COOLING_C: f64 = 5.0;
 /// A fault that comes and goes is logged no more often than this.
 const LOG_EVERY_S: f64 = 2.0;
@@ -50,6 +52,7 @@ impl Supervisor {
 
     /// Returns once the measuring thread has ended, or has been told to and cannot.
     pub fn run(&mut self, shared: &Shared, has_ended: impl Fn() -> bool) {
+        let mut running_s = 0.0;
         loop {
             let (now_s, ended) = (shared.now_s(), has_ended());
             let chores_are_due = now_s >= self.next_chores_s;
@@ -61,6 +64,7 @@ impl Supervisor {
             let enabled = self.signals.is_enabled(now_s);
             let mut bulletin = lock(&shared.bulletin);
             let advancing = bulletin.update(enabled, now_s);
+            let is_loading = bulletin.measured_s.is_none();
             let (Status { state, faults, .. }, pulse_is_due) = (bulletin.link.status, bulletin.pulses > 0);
             let Ok(()) = bulletin.link.pump(shared.now_s());
             drop(bulletin);
@@ -71,7 +75,9 @@ impl Supervisor {
                 self.systemd.ready_and_alive();
             }
             self.log_change(state, faults, now_s);
-            if ended || shared.stop.load(Relaxed) && !advancing {
+            let stopping = shared.stop.load(Relaxed);
+            running_s = if stopping { running_s } else { now_s };
+            if ended || stopping && (is_loading || now_s - running_s > STOPPING_S) {
                 return self.systemd.stopping();
             }
             sleep(TICK);
