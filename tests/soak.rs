@@ -5,6 +5,8 @@
 mod controller;
 #[path = "support/frames.rs"]
 mod frames;
+#[path = "support/onnx.rs"]
+mod onnx;
 #[path = "support/vehicle.rs"]
 mod vehicle;
 
@@ -45,7 +47,9 @@ fn memory_is_flat_over_100_000_frames_with_faults() {
         }
         Ok(())
     };
-    let mut vehicle = Vehicle::start("format = 'mjpeg'\n[link]\nserial = 'PORT'\n", camera, || {});
+    let mut vehicle = Vehicle::start("format = 'mjpeg'\n[link]\nserial = 'PORT'\n", camera, || {
+        include_bytes!("../models/tisc.onnx").to_vec()
+    });
     let (mut frames, mut faults, mut memory, mut lengths) =
         (0.0, Faults::empty(), Vec::new(), std::collections::BTreeSet::new());
     while frames < 1.01 * FRAMES {

@@ -6,10 +6,10 @@ use std::{
     path::Path,
 };
 
+use nix::sys::termios::{self, BaudRate, ControlFlags, InputFlags, SetArg};
 use rustix::{
     event::{PollFd, PollFlags, Timespec, poll},
     fs::{Mode, OFlags},
-    termios::{self, ControlModes, InputModes, OptionalActions},
 };
 
 /// Reads and writes block, as the traits require; ask `ReadReady` and `WriteReady` first to never wait.
@@ -41,13 +41,7 @@ impl Uart {
         let file = File::from(rustix::fs::open(path, flags, Mode::from_raw_mode(0o666))?);
         let terminal = file.is_terminal();
         if terminal {
-            let mut settings = termios::tcgetattr(&file)?;
-            settings.make_raw();
-            settings.set_speed(baud)?;
-            settings.input_modes -= InputModes::IXOFF;
-            settings.control_modes -= ControlModes::CRTSCTS | ControlModes::CSTOPB;
-            settings.control_modes |= ControlModes::CLOCAL | ControlModes::CREAD;
-            termios::tcsetattr(&file, OptionalActions::Now, &settings)?;
+            configure(&file, baud)?;
         }
         Ok(Self { file, terminal })
     }
@@ -65,6 +59,41 @@ impl Uart {
             }
         }
     }
+}
+
+/// Through the classic termios calls: emulators lack the newer ones that take any rate.
+fn configure(port: &File, baud: u32) -> io::Result<()> {
+    use BaudRate::*;
+    let rates = [
+        (300, B300),
+        (600, B600),
+        (1200, B1200),
+        (2400, B2400),
+        (4800, B4800),
+        (9600, B9600),
+        (19_200, B19200),
+        (38_400, B38400),
+        (57_600, B57600),
+        (115_200, B115200),
+        (230_400, B230400),
+        (460_800, B460800),
+        (500_000, B500000),
+        (921_600, B921600),
+        (1_000_000, B1000000),
+        (1_500_000, B1500000),
+        (2_000_000, B2000000),
+        (3_000_000, B3000000),
+        (4_000_000, B4000000),
+    ];
+    let unknown = || io::Error::new(io::ErrorKind::InvalidInput, format!("{baud} is not a standard baud rate"));
+    let (_, rate) = rates.into_iter().find(|rate| rate.0 == baud).ok_or_else(unknown)?;
+    let mut settings = termios::tcgetattr(port)?;
+    termios::cfmakeraw(&mut settings);
+    termios::cfsetspeed(&mut settings, rate)?;
+    settings.input_flags -= InputFlags::IXOFF;
+    settings.control_flags -= ControlFlags::CRTSCTS | ControlFlags::CSTOPB;
+    settings.control_flags |= ControlFlags::CLOCAL | ControlFlags::CREAD;
+    Ok(termios::tcsetattr(port, SetArg::TCSANOW, &settings)?)
 }
 
 impl embedded_io::ErrorType for Uart {

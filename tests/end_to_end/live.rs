@@ -31,7 +31,7 @@ fn camera(format: &str) -> impl FnMut(&mut RawFrame) -> Result<(), Faults> + use
 #[test]
 fn every_pixel_format_gives_the_right_length_and_open_tracks_are_sent_at_the_end() {
     for format in ["yuyv", "uyvy", "nv12", "grey", "mjpeg"] {
-        let mut vehicle = Vehicle::start(&format!("format = '{format}'\n{SERIAL}"), camera(format), || {});
+        let mut vehicle = Vehicle::start(&format!("format = '{format}'\n{SERIAL}"), camera(format), true_trunk_model);
         for _ in 0..4 {
             assert!(is_right(vehicle.controller.wait_for_length().length_mm.get().unwrap()), "{format}");
         }
@@ -47,7 +47,7 @@ fn status_flows_while_the_model_loads_and_the_watchdog_is_fed_only_while_frames_
     let mut vehicle = Vehicle::start(
         SERIAL,
         move |out| hung.lock().map(drop).map_or(Ok(()), |()| camera(out)),
-        move || loading.recv().unwrap(),
+        move || loading.recv().map(|()| true_trunk_model()).unwrap(),
     );
     vehicle
         .controller
@@ -77,8 +77,11 @@ fn heat_lowers_the_frame_rate_until_it_has_cooled() {
     [("thermal_zone0", "91000\n"), ("thermal_zone1", "40000\n"), ("thermal_zone2", "-256000\n")]
         .iter()
         .for_each(|(zone, reading)| set(zone, reading));
-    let mut vehicle =
-        Vehicle::start(&format!("{SERIAL}[thermal]\nhot_fps = 1\nsensors = {:?}", zones.path()), camera("grey"), || {});
+    let mut vehicle = Vehicle::start(
+        &format!("{SERIAL}[thermal]\nhot_fps = 1\nsensors = {:?}", zones.path()),
+        camera("grey"),
+        true_trunk_model,
+    );
     vehicle.controller.wait_for_status("heat", |status| {
         status.faults.contains(Faults::HOT) && status.temperature_c == 91 && status.frames_dropped > 8
     });
@@ -94,7 +97,7 @@ fn heat_lowers_the_frame_rate_until_it_has_cooled() {
 #[test]
 fn a_mounting_turns_positions_into_the_vehicles_frame() {
     let [seen, mounted] = ["", "[mounting]\nposition_mm = [300, -60, 100]\npitch_deg = -90"].map(|mounting| {
-        let mut vehicle = Vehicle::start(&format!("{SERIAL}{mounting}"), camera("yuyv"), || {});
+        let mut vehicle = Vehicle::start(&format!("{SERIAL}{mounting}"), camera("yuyv"), true_trunk_model);
         assert_eq!(vehicle.controller.wait_for_status("a status", |_| true).vehicle_frame, !mounting.is_empty());
         let position = vehicle.controller.wait_for_length().position_mm.get().unwrap();
         vehicle.finish();
@@ -115,7 +118,7 @@ fn an_acoustic_link_carries_only_summaries() {
     let vehicle = Vehicle::start(
         &format!("[link]\nformat = 'summary-8'\nudp = '{}'", modem.local_addr().unwrap()),
         camera("yuyv"),
-        || {},
+        true_trunk_model,
     );
     let next_in_state = |state: State| {
         let summaries = std::iter::repeat_with(|| {
@@ -134,8 +137,11 @@ fn an_acoustic_link_carries_only_summaries() {
 #[ignore = "needs pymavlink: make test-mavlink"]
 fn pymavlink_hears_and_commands_it() {
     let address = UdpSocket::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
-    let vehicle =
-        Vehicle::start(&format!("[link]\nformat = 'mavlink'\nudp = '{address}'\nsystem_id = 7"), camera("yuyv"), || {});
+    let vehicle = Vehicle::start(
+        &format!("[link]\nformat = 'mavlink'\nudp = '{address}'\nsystem_id = 7"),
+        camera("yuyv"),
+        true_trunk_model,
+    );
     let mut station = Command::new(std::env::var_os("TREPANG_TEST_PYTHON").unwrap());
     let length = succeed(station.arg("tests/end_to_end/ground_station.py").arg(address.to_string())).stdout;
     assert!(is_right(length.trim().parse().unwrap()));

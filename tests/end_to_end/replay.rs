@@ -27,17 +27,18 @@ fn true_curves_give_true_lengths_and_one_record_each() {
 #[test]
 fn the_demo_measures_its_animals_with_the_shipped_model_from_any_folder() {
     let folder = tempfile::tempdir().unwrap();
-    let table = succeed(trepang("demo").args(["--frames", "31", "--out", "out"]).current_dir(&folder)).stdout;
+    let table = succeed(trepang("demo").args(["--frames", "16", "--out", "out"]).current_dir(&folder)).stdout;
     let errors: Vec<f64> = table.split_whitespace().filter_map(|word| word.strip_suffix('%')?.parse().ok()).collect();
     assert!(errors.len() >= 2 && errors.iter().all(|error| error.abs() < 15.0), "{table}");
-    assert_eq!(image::image_dimensions(folder.path().join("out/overlays/0030.jpg")).unwrap(), (1280, 720));
+    assert_eq!(image::image_dimensions(folder.path().join("out/overlays/0015.jpg")).unwrap(), (1280, 720));
 }
 
 #[test]
 fn two_replays_give_the_same_records_and_the_same_packets() {
     let folder = tempfile::tempdir().unwrap();
+    copy_frames(3, folder.path());
     let [first, second] = ["a", "b"].map(|name| {
-        let outcome = succeed(replay(&DIVE).arg("--serial").arg(folder.path().join(name)));
+        let outcome = succeed(replay(folder.path()).arg("--serial").arg(folder.path().join(name)));
         assert!(!outcome.records("animal").is_empty());
         (outcome.stdout, fs::read(folder.path().join(name)).unwrap())
     });

@@ -18,7 +18,9 @@ fn summary(animal: &Value) -> [Value; 7] {
 #[test]
 fn a_controller_on_a_pseudo_terminal_hears_what_replay_prints() {
     let (mut controller, mut heard) = (Controller::new(), Vec::new());
-    let mut command = replay(&DIVE);
+    let folder = tempfile::tempdir().unwrap();
+    copy_frames(4, folder.path());
+    let mut command = replay(folder.path());
     command.arg("--serial").arg(&controller.port);
     let child = std::thread::spawn(move || succeed(&mut command));
     while !child.is_finished() {

@@ -1,7 +1,4 @@
 //! The real binary on real V4L2, UART and GPIO drivers: `make test-kernel`.
-//!
-//! Under emulation the shipped network takes seconds a frame. So most of these use an ONNX model that
-//! always gives the scene's true trunk, and the length still comes from the pixels that crossed V4L2.
 #![cfg(test)]
 
 #[path = "../support/controller.rs"]
@@ -22,27 +19,6 @@ const FORMATS: [(&str, &str); 5] =
     [("yuyv", "YUYV"), ("uyvy", "UYVY"), ("nv12", "NV12"), ("grey", "GREY"), ("mjpeg", "MJPG")];
 const LINK: &str = "[link]\nserial = \"/dev/ttyS1\"\n";
 const TRUE_TRUNK: &str = "[model]\nfile = \"trunk.onnx\"\ncache = \"/tmp\"\n";
-
-fn true_trunk_model() -> Vec<u8> {
-    const SHRINK: f32 = 8.0;
-    let labels = scene_file("labels.json");
-    let traced = labels["annotations"].as_array().unwrap().iter().filter(|label| label["keypoints"].is_array());
-    let label = traced.max_by_key(|label| label["area"].as_f64().unwrap() as u64).unwrap();
-    let numbers = |key: &str| -> Vec<f32> {
-        label[key].as_array().unwrap().iter().map(|value| value.as_f64().unwrap() as f32 / SHRINK).collect()
-    };
-    let [x, y, width, height] = numbers("bbox")[..] else { panic!("a box is four numbers") };
-    let column = [x + width / 2.0, y + height / 2.0, width, height, 0.9].into_iter().chain(numbers("keypoints"));
-    let input = vec![1, 3, EYE.height as u64 / SHRINK as u64, EYE.width as u64 / SHRINK as u64];
-    let model = onnx::Model {
-        input,
-        table: column.map(|value| vec![value]).collect(),
-        half_precision: false,
-        erratic: false,
-        metadata: Vec::new(),
-    };
-    fs::read(model.save()).unwrap()
-}
 
 /// Each of `scenes` becomes a folder of takes.
 fn boot(scenes: impl IntoIterator<Item = (String, Box<dyn Fn(usize) -> Vec<u8>>)>) -> Guest {

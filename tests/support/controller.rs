@@ -15,7 +15,7 @@ use rustix::{
 use trepang_wire::{Decoder, Faults, MAX_FRAME, Message, Packet, Sighting, State, Status};
 
 /// Only a failing test waits this long. Emulators are slow.
-const PATIENCE: Duration = Duration::from_secs(120);
+const PATIENCE: Duration = Duration::from_secs(240);
 
 pub struct Controller {
     /// The end to give the camera.

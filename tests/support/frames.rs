@@ -42,6 +42,29 @@ pub fn is_right(length_mm: f64) -> bool {
         .any(|animal| (length_mm / animal["length_mm"].as_f64().unwrap() - 1.0).abs() < 0.08)
 }
 
+/// An ONNX model that always gives the true trunk of the scene's largest animal. Emulators take seconds
+/// over the shipped network, and with this one the length still comes from the pixels.
+pub fn true_trunk_model() -> Vec<u8> {
+    const SHRINK: f32 = 8.0;
+    let labels = scene_file("labels.json");
+    let traced = labels["annotations"].as_array().unwrap().iter().filter(|label| label["keypoints"].is_array());
+    let label = traced.max_by_key(|label| label["area"].as_f64().unwrap() as u64).unwrap();
+    let numbers = |key: &str| -> Vec<f32> {
+        label[key].as_array().unwrap().iter().map(|value| value.as_f64().unwrap() as f32 / SHRINK).collect()
+    };
+    let [x, y, width, height] = numbers("bbox")[..] else { panic!("a box is four numbers") };
+    let column = [x + width / 2.0, y + height / 2.0, width, height, 0.9].into_iter().chain(numbers("keypoints"));
+    let input = vec![1, 3, EYE.height as u64 / SHRINK as u64, EYE.width as u64 / SHRINK as u64];
+    let model = crate::onnx::Model {
+        input,
+        table: column.map(|value| vec![value]).collect(),
+        half_precision: false,
+        erratic: false,
+        metadata: Vec::new(),
+    };
+    std::fs::read(model.save()).unwrap()
+}
+
 /// The `[camera]` section for the scene, less its devices and format.
 pub fn camera_settings(calibration: &str) -> String {
     format!("[camera]\ncalibration = \"{calibration}\"\noptics = \"{OPTICS}\"\neye_size = \"{EYE}\"\n")

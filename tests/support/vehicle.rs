@@ -1,4 +1,4 @@
-//! The live service in this process, with the shipped model, a scripted camera and a pseudo-terminal.
+//! The live service in this process, with a scripted camera and a pseudo-terminal.
 #![allow(dead_code, reason = "each test binary uses its own part")]
 
 use std::{
@@ -53,7 +53,7 @@ impl Vehicle {
     pub fn start(
         settings: &str,
         camera: impl FnMut(&mut RawFrame) -> Result<(), Faults> + Send + 'static,
-        while_loading: impl FnOnce() + Send + 'static,
+        model: impl FnOnce() -> Vec<u8> + Send + 'static,
     ) -> Self {
         let (controller, folder, stop) =
             (Controller::new(), tempfile::tempdir().unwrap(), Arc::new(AtomicBool::new(false)));
@@ -63,10 +63,7 @@ impl Vehicle {
         let (systemd, notifier, stopper) =
             (UnixDatagram::bind(&socket).unwrap(), Systemd::at(socket.as_os_str()).unwrap(), stop.clone());
         systemd.set_nonblocking(true).unwrap();
-        let load = || {
-            while_loading();
-            Trunks::network(Detector::on_cpu(&RUNTIME, include_bytes!("../../models/tisc.onnx"))?)
-        };
+        let load = || Trunks::network(Detector::on_cpu(&RUNTIME, &model())?);
         let service = thread::spawn(move || live::run(&config, Scripted(camera), load, notifier, stopper).unwrap());
         Self { controller, systemd, folder, stop, service }
     }
