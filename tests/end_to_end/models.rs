@@ -127,3 +127,16 @@ fn past_the_capacity_the_best_are_kept_and_the_rest_counted() {
     assert!(sightings.len() == 64 && sightings.iter().all(|sighting| number(&sighting["score"]) > 0.835));
     assert!(outcome.stderr.contains("236 sightings or tracks were left out"), "{}", outcome.stderr);
 }
+
+#[test]
+fn a_trunk_that_points_out_of_the_picture_is_cut_off_and_a_models_own_doubt_is_respected() {
+    let folder = tempfile::tempdir().unwrap();
+    copy_frames(1, folder.path());
+    let replay_with = |sure_score| {
+        let table = by_anchor(&[entry(&[598.0, 300.0, 60.0, 20.0, 0.5], [598.0, 300.0], 3)], 50);
+        let model = Model { table, metadata: vec![("sure_score", sure_score)], ..authors() }.save();
+        succeed(replay(folder.path()).arg("--model").arg(model.path())).records("animal")
+    };
+    assert_eq!(replay_with("0.45")[0]["flags"], json!(["cut_off"]));
+    assert!(replay_with("0.55").is_empty());
+}

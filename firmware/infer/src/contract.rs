@@ -12,6 +12,8 @@ const INPUT: &str = "one float input [1, 3, height, width] of at most 4096 a sid
 const OUTPUT: &str = "a pose output with 5 keypoints: [1, 4 + classes + 15, anchors], or [1, boxes, 21] after NMS";
 /// For a model that does not state its own: Ultralytics pose models measure 0.12 to 0.17 on seabed photos.
 const USUAL_TRUNK_ERROR: f64 = 0.15;
+/// A small validation set must not leave a model unable to confirm anything.
+const HIGHEST_SURE_SCORE: f64 = 0.6;
 
 #[derive(Clone, Copy)]
 pub struct Input {
@@ -39,6 +41,8 @@ pub struct Contract {
     pub has_breadth: bool,
     /// The mean relative error of its trunks' lengths.
     pub trunk_error: f64,
+    /// The score above which it was mostly right in validation; zero if it does not say.
+    pub sure_score: f32,
 }
 
 fn metadata(session: &Session, key: &str) -> Option<String> {
@@ -130,9 +134,10 @@ impl Contract {
         if class_count == 1 {
             classes = vec![SEA_CUCUMBER.to_owned()];
         }
-        let stated = metadata(session, "trunk_error").and_then(|text| text.parse().ok());
-        let trunk_error = stated.filter(|error| (0.0..1.0).contains(error)).unwrap_or(USUAL_TRUNK_ERROR);
-        Ok(Self { classes, layout, values_per_point, has_breadth, trunk_error })
+        let stated = |key| metadata(session, key)?.parse().ok().filter(|share: &f64| (0.0..1.0).contains(share));
+        let trunk_error = stated("trunk_error").unwrap_or(USUAL_TRUNK_ERROR);
+        let sure_score = stated("sure_score").map_or(0.0, |score| score.min(HIGHEST_SURE_SCORE) as f32);
+        Ok(Self { classes, layout, values_per_point, has_breadth, trunk_error, sure_score })
     }
 
     /// Public data sets call the class "holothurian", and people write its name in several ways.

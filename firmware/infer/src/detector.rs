@@ -70,6 +70,11 @@ impl Detector {
         self.contract.trunk_error
     }
 
+    /// A track that never reaches this score is taken for weed or shadow.
+    pub fn sure_score(&self) -> f32 {
+        self.contract.sure_score
+    }
+
     pub fn provider(&self) -> Provider {
         self.provider
     }

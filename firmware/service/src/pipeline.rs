@@ -131,11 +131,11 @@ impl Pipeline {
             }
             Trunks::Network { detector, class } => {
                 // Normal errors would need 1.25, but these have long tails and were measured on clear animals.
-                let doubt = 1.5 * detector.trunk_error();
+                let (doubt, sure_score) = (1.5 * detector.trunk_error(), detector.sure_score());
                 let Ok(found) = detector.detect(&frame.eyes[0], LEAST_SCORE, Some(*class)) else {
                     return Faults::MODEL_FAILED;
                 };
-                found.for_each(|found| admit(Subject::detected(&found, doubt, &self.size.bounds())));
+                found.for_each(|found| admit(Subject::detected(&found, doubt, sure_score, &self.size.bounds())));
                 let candidates: heapless::Vec<_, MAX_ANIMALS> =
                     self.subjects.iter().map(|subject| subject.candidate).collect();
                 for (subject, track) in self.subjects.iter_mut().zip(self.tracker.associate(&candidates)) {

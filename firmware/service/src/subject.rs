@@ -33,7 +33,11 @@ impl Subject {
     pub fn drawn(curve: &Curve) -> Self {
         Self {
             track: Some(curve.id),
-            candidate: Candidate { bounds: curve.trunk.bounds().grown(curve.breadth_px / 2.0), score: 1.0 },
+            candidate: Candidate {
+                bounds: curve.trunk.bounds().grown(curve.breadth_px / 2.0),
+                score: 1.0,
+                is_sure: true,
+            },
             trunk: curve.trunk,
             breadth_px: Some(curve.breadth_px),
             doubt: std::f64::consts::SQRT_2 * DRAWN_TIP_PX / curve.trunk.length(),
@@ -42,12 +46,13 @@ impl Subject {
         }
     }
 
-    pub fn detected(found: &Detection, doubt: f64, frame: &Bounds) -> Self {
+    pub fn detected(found: &Detection, doubt: f64, sure_score: f32, frame: &Bounds) -> Self {
         let trunk = found.trunk();
-        // A network ends a cut animal's trunk a little inside the picture, so a tip near the edge proves nothing.
-        let margin = (0.1 * trunk.length()).max(0.006 * frame.extent().x);
-        let cut_off = trunk.tips().iter().any(|&tip| frame.inset(tip) < margin);
-        let candidate = Candidate { bounds: found.bounds, score: found.score };
+        // A network ends a cut animal's trunk well inside the picture, so it must be seen to have room beyond its tips.
+        let margin = (0.05 * trunk.length()).max(0.006 * frame.extent().x);
+        let cut_off = trunk.tips().iter().any(|&tip| frame.inset(tip) < margin)
+            || trunk.beyond_tips(0.25).iter().any(|&beyond| frame.inset(beyond) < 0.0);
+        let candidate = Candidate { bounds: found.bounds, score: found.score, is_sure: found.score >= sure_score };
         Self { track: None, candidate, trunk, breadth_px: found.breadth_px, doubt, cut_off, ends_track: false }
     }
 

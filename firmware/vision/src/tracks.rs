@@ -36,6 +36,8 @@ pub struct Animal {
 pub struct Candidate {
     pub bounds: Bounds,
     pub score: f32,
+    /// A track needs one such sighting to be an animal.
+    pub is_sure: bool,
 }
 
 #[derive(Debug, Default)]
@@ -48,6 +50,7 @@ struct Track {
     first_seen_s: f64,
     last_seen_s: f64,
     sightings: u32,
+    was_sure: bool,
     missed: u32,
     fusion: Fusion,
     flags: Flags,
@@ -127,6 +130,9 @@ impl Tracker {
                 self.open(self.next_id, Some(candidate.bounds));
                 self.next_id = self.next_id.wrapping_add(1);
             }
+            if let Some(track) = self.tracks.iter_mut().find(|track| Some(track.id) == *id) {
+                track.was_sure |= candidate.is_sure;
+            }
         }
         ids
     }
@@ -186,7 +192,8 @@ impl Tracker {
 
     fn end_where(&mut self, least_sightings: u32, is_over: impl Fn(&Track) -> bool) {
         let over = self.tracks.extract_if(.., |track| is_over(track));
-        let real = over.filter(|track| track.expected.is_none() || track.sightings >= least_sightings);
+        let real =
+            over.filter(|track| track.expected.is_none() || track.was_sure && track.sightings >= least_sightings);
         self.ended.extend(real.map(|track| {
             let (estimate, views) = (track.fusion.estimate(), track.fusion.views());
             let flags = match estimate {

@@ -71,6 +71,14 @@ impl Trunk {
         [self.points[0], self.points[POINTS - 1]]
     }
 
+    /// Where the tips would be if the animal went straight on for this share of its length.
+    pub fn beyond_tips(&self, share: f64) -> [Pixel; 2] {
+        [(0, POINTS / 4), (POINTS - 1, POINTS - 1 - POINTS / 4)].map(|(tip, inner)| {
+            let outwards = (self.points[tip] - self.points[inner]).try_normalize(0.0).unwrap_or_default();
+            self.points[tip] + outwards * share * self.length()
+        })
+    }
+
     pub fn length(&self) -> f64 {
         path_length(&self.points)
     }

@@ -39,8 +39,8 @@ def export(source: Path, out: Path, size: tuple[int, int] | None) -> float:
         )
     graph = fold_constants(traced.getvalue(), out)
     metadata = {"names": repr(dict(enumerate(state["classes"]))), "kpt_shape": "[5, 3]"}
-    if "trunk_error" in state["scores"]:  # Trepang takes each length's sigma from this.
-        metadata["trunk_error"] = f"{state['scores']['trunk_error']:.4f}"
+    # Trepang takes each length's sigma from the first, and what confirms a track from the second.
+    metadata |= {key: f"{state['scores'][key]:.4f}" for key in ("trunk_error", "sure_score") if key in state["scores"]}
     onnx.helper.set_model_props(graph, metadata)
     difference = compare(model, graph, image.flip(3), len(state["classes"]))
     onnx.save(graph, out)

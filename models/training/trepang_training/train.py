@@ -126,7 +126,10 @@ def train(recipe: Recipe) -> None:
                 "optimiser": optimiser.state_dict(),
             }
             checkpoint.save(last, identity | state | {"step": step, "input": recipe.input, "scores": scores})
-    checkpoint.save(recipe.out / "weights.pt", {key: value for key, value in checkpoint.load(last).items() if key not in RESUME_ONLY})
+    checkpoint.save(
+        recipe.out / "weights.pt",
+        {key: value for key, value in checkpoint.load(last).items() if key not in RESUME_ONLY},
+    )
 
 
 def start_from(network: TiscNet, path: Path, size: str) -> None:

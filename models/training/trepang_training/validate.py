@@ -10,10 +10,12 @@ from .geometry import fit_scale, warp
 from .labels import Photo
 from .tisc import Decoded, TiscNet
 
+SURE = 0.85
+
 
 @torch.no_grad()
 def validate(network: TiscNet, photos: list[Photo], kind: str, size: tuple[int, int]) -> dict[str, float]:
-    """AP50, and the mean relative error of the trunks' lengths in pixels."""
+    """AP50, the score above which `SURE` of the boxes are right, and the mean relative error of trunk lengths."""
     model, device = Decoded(network).eval(), next(network.parameters()).device
     ranked, errors, total = [], [], 0
     for photo in photos:
@@ -31,9 +33,12 @@ def validate(network: TiscNet, photos: list[Photo], kind: str, size: tuple[int, 
             ranked.append((float(rows[index, 4]), hit is not None))
             if hit is not None and hit.trunk is not None:
                 errors.append(arc_length(rows[index, -15:].reshape(5, 3)[:, :2].numpy()) / arc_length(hit.trunk) - 1)
-    hits = np.array([hit for _, hit in sorted(ranked, key=lambda entry: -entry[0])], bool)
+    ranked.sort(key=lambda entry: -entry[0])
+    hits = np.array([hit for _, hit in ranked], bool)
     precision = np.maximum.accumulate((hits.cumsum() / np.arange(1, len(hits) + 1))[::-1])[::-1]
     scores = {"ap50": float(precision[hits].sum() / max(total, 1))}
+    if (precision >= SURE).any():
+        scores["sure_score"] = ranked[int((precision >= SURE).sum()) - 1][0]
     if errors:
         scores |= {"trunk_error": float(np.abs(errors).mean()), "trunk_bias": float(np.mean(errors))}
     return scores

@@ -54,8 +54,8 @@ impl Search {
     fn trace(&mut self, strip: &Strip, shifts: usize) -> (f64, PerStation<usize>) {
         let mut carried = [0.0; SHIFTS];
         for station in strip.body() {
-            for shift in 0..shifts {
-                carried[shift] += self.correlations[station][shift];
+            for (total, correlation) in carried.iter_mut().zip(&self.correlations[station]) {
+                *total += correlation;
             }
             self.totals[station] = carried;
             for shift in 1..shifts {

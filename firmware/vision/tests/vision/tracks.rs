@@ -21,7 +21,11 @@ fn follow(frames: usize, slide: Pixel, frame: impl Fn(usize) -> Vec<(Pixel, f32,
         let found = frame(index);
         let candidates: Vec<_> = found
             .iter()
-            .map(|&(centre, score, _)| Candidate { bounds: Bounds::around([centre]).grown(30.0), score })
+            .map(|&(centre, score, _)| Candidate {
+                bounds: Bounds::around([centre]).grown(30.0),
+                score,
+                is_sure: score > 0.5,
+            })
             .collect();
         for (track, (_, _, result)) in tracker.associate(&candidates).into_iter().zip(found) {
             track.map(|track| tracker.observe(track, result));
@@ -47,6 +51,8 @@ fn a_flicker_or_a_weak_detection_is_no_animal_but_a_single_photo_is_enough() {
     let seen = |score| vec![(Pixel::new(300.0, 300.0), score, Ok(view(150.0)))];
     assert_eq!(follow(10, Pixel::zeros(), |index| if index == 4 { seen(0.9) } else { Vec::new() }), []);
     assert_eq!(follow(10, Pixel::zeros(), |_| seen(0.2)), []);
+    assert_eq!(follow(10, Pixel::zeros(), |_| seen(0.45)), []);
+    assert_eq!(follow(10, Pixel::zeros(), |index| seen(if index == 0 { 0.6 } else { 0.2 }))[0].views, 10);
     assert_eq!(follow(1, Pixel::zeros(), |_| seen(0.9)).len(), 1);
 }
 
