@@ -48,8 +48,9 @@ test-kernel: build-tools target/kernel/prepared
 target/kernel/prepared: scripts/prepare-kernel $(wildcard tests/kernel/*.c)
 	scripts/prepare-kernel target/kernel
 
+# With more threads the harness reports a slow test, and its own allocations would be counted.
 test-arm: build-tools
-	scripts/cargo-for $(ARM) test --release --locked --workspace --lib --bins --tests
+	scripts/cargo-for $(ARM) test --release --locked --workspace --lib --bins --tests -- --test-threads 1
 
 test-cortex-m:
 	$(CORTEX_M) clippy --release --locked -- -D warnings
