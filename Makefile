@@ -53,8 +53,8 @@ test-arm: build-tools
 	scripts/cargo-for $(ARM) test --release --locked --workspace --lib --bins --tests -- --test-threads 1
 
 test-cortex-m:
-	$(CORTEX_M) clippy --release --locked -- -D warnings
-	$(CORTEX_M) build --release --locked
+	$(CORTEX_M) clippy --release --locked --examples -- -D warnings
+	$(CORTEX_M) build --release --locked --examples
 
 soak: build-tools
 	$(TEST) --test soak -- --ignored --nocapture

@@ -50,7 +50,7 @@ impl Subject {
         let trunk = found.trunk();
         // A network ends a cut animal's trunk well inside the picture, so it must be seen to have room beyond its tips.
         let margin = (0.05 * trunk.length()).max(0.006 * frame.extent().x);
-        let cut_off = trunk.tips().iter().any(|&tip| frame.inset(tip) < margin)
+        let cut_off = trunk.reported_points().iter().any(|&point| frame.inset(point) < margin)
             || trunk.beyond_tips(0.25).iter().any(|&beyond| frame.inset(beyond) < 0.0);
         let candidate = Candidate { bounds: found.bounds, score: found.score, is_sure: found.score >= sure_score };
         Self { track: None, candidate, trunk, breadth_px: found.breadth_px, doubt, cut_off, ends_track: false }

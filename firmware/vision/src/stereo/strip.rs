@@ -46,7 +46,7 @@ impl Strip {
             *station = left_eye.flatten(*station)?;
         }
         let length = path_length(&flat);
-        let radius = (breadth_px / 2.0 / trunk.length()).min(0.5) * length;
+        let radius = (breadth_px / 2.0 / trunk.length()).clamp(0.0, 0.5) * length;
         let (bounds, range) = (Bounds::around(flat).grown(radius), NEAREST * left_eye.focal());
         let step = (bounds.extent().max() / LONGEST_SIDE).max(range / (MOST_SHIFTS as f64 - 10.0)).max(1.0);
         let largest_disparity = 2.0 * (range / step / 2.0).ceil().max(8.0);

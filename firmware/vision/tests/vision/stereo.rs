@@ -117,7 +117,7 @@ fn any_curve_gives_a_finite_length_or_a_flag() {
     for _ in 0..600 {
         let (centre, reach) = (Pixel::new(480.0 * rng.f64(), 270.0 * rng.f64()), 400.0 * rng.f64().powi(3));
         let controls = [(); 5].map(|()| centre.map(|axis| axis + between(&mut rng, -reach, reach)));
-        let breadth = [0.0, 1e-9, 20.0, 1e9][rng.usize(..4)];
+        let breadth = [-500.0, 0.0, 1e-9, 20.0, 1e9][rng.usize(..5)];
         match stereo.measure(&planes, &Trunk::from_controls(&controls), breadth) {
             Ok(measured) => assert!(measured.length > 0.0 && measured.sigma.is_finite() && measured.position.z > 0.0),
             Err(unmeasured) => assert!(!unmeasured.flags.is_empty()),
