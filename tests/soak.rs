@@ -25,9 +25,9 @@ const FRAMES: f64 = 100_000.0;
 const ROUND: usize = 1000;
 static OFFERED: AtomicUsize = AtomicUsize::new(0);
 
-fn resident_mb() -> f64 {
+fn megabytes(field: &str) -> f64 {
     let status = std::fs::read_to_string("/proc/self/status").unwrap();
-    status.split("VmRSS:").nth(1).unwrap().split_whitespace().next().unwrap().parse::<f64>().unwrap() / 1024.0
+    status.split(field).nth(1).unwrap().split_whitespace().next().unwrap().parse::<f64>().unwrap() / 1024.0
 }
 
 #[test]
@@ -62,12 +62,20 @@ fn memory_is_flat_over_100_000_frames_with_faults() {
             Message::Sighting(sighting) if sighting.length_mm.0 > 0 => drop(lengths.insert(sighting.length_mm.0)),
             _ => {}
         });
-        memory.push(resident_mb());
+        // The kernel takes back and reloads pages of code as it likes, so only our own pages can show a leak.
+        memory.push(megabytes("RssAnon:"));
     }
     let statistics = vehicle.finish().0.unwrap();
-    let (settled, most) = (memory[memory.len() / 10], memory.iter().copied().fold(0.0, f64::max));
-    println!("{statistics}; {settled:.1} MB after a tenth, {most:.1} MB at most; faults seen: {faults}");
-    assert!(statistics.frames >= FRAMES as usize && most < 150.0 && most < settled + 2.0);
+    let after_warm_up = &memory[memory.len() / 10..];
+    let (settled, most, peak) =
+        (after_warm_up[0], after_warm_up.iter().copied().fold(0.0, f64::max), megabytes("VmHWM:"));
+    let [usual, slow] = [0.5, 0.99].map(|share| statistics.latency_ms(share));
+    println!(
+        "{} frames, capture to wire {usual:.1} ms at p50 and {slow:.1} ms at p99; faults: {faults}",
+        statistics.frames
+    );
+    println!("own memory {settled:.1} MB after a tenth and {most:.1} MB at most; {peak:.1} MB resident at the peak");
+    assert!(statistics.frames >= FRAMES as usize && peak < 150.0 && most < settled + 2.0);
     assert!(faults.contains(Faults::PICTURE | Faults::BAD_FRAME | Faults::CAMERA_ABSENT | Faults::LINE_BLOCKED));
     assert!(!lengths.is_empty() && lengths.iter().all(|&tenths| is_right(f64::from(tenths) / 10.0)), "{lengths:?}");
 }
