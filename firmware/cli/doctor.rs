@@ -9,7 +9,6 @@ use std::{
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
 use trepang_service::{
-    calibration::CalibrationFile,
     config::{CameraConfig, Config},
     link::Address,
     live::{
@@ -48,7 +47,7 @@ impl Doctor {
             failures += usize::from(outcome.is_err());
             self.print(check, outcome, mend)
         };
-        let rig = CalibrationFile::read(&camera.calibration).and_then(|file| file.rig(camera.eye_size, camera.optics));
+        let rig = camera.read_rig();
         let (known_rig, describe) =
             (rig.as_ref().ok().copied(), |rig: Rig| format!("eyes of {}, {:.1} mm apart", rig.size, rig.baseline()));
         verdict(

@@ -13,11 +13,12 @@ use serde::{Deserialize, Deserializer, de::Error};
 use trepang_board::{camera::PixelFormat, pins::PinName};
 use trepang_infer::ProviderChoice;
 use trepang_vision::{
+    camera::Rig,
     geometry::{Point, Size},
     optics::Optics,
 };
 
-use crate::{link::Mounting, text};
+use crate::{calibration::CalibrationFile, link::Mounting, text};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -118,6 +119,12 @@ fn number<const N: u32>() -> NonZeroU32 {
 
 fn parsed<'de, D: Deserializer<'de>, T: FromStr<Err: Display>>(from: D) -> Result<T, D::Error> {
     String::deserialize(from)?.parse().map_err(D::Error::custom)
+}
+
+impl CameraConfig {
+    pub fn read_rig(&self) -> Result<Rig> {
+        CalibrationFile::read(&self.calibration)?.rig(self.eye_size, self.optics)
+    }
 }
 
 impl Config {

@@ -12,7 +12,6 @@ use super::{
     lock,
 };
 use crate::{
-    calibration::CalibrationFile,
     config::Config,
     pipeline::{Frame, Pipeline, Trunks},
     report::Report,
@@ -22,9 +21,7 @@ const PATIENCE: Duration = Duration::from_millis(50);
 
 pub fn run(config: &Config, load: impl FnOnce() -> Result<Trunks>, shared: &Shared) -> Result<Statistics> {
     let report_as = |fault| move |_: &anyhow::Error| lock(&shared.bulletin).link.status.faults |= fault;
-    let rig = CalibrationFile::read(&config.camera.calibration)
-        .and_then(|file| file.rig(config.camera.eye_size, config.camera.optics));
-    let rig = rig.inspect_err(report_as(Faults::MISCALIBRATED))?;
+    let rig = config.camera.read_rig().inspect_err(report_as(Faults::MISCALIBRATED))?;
     let trunks = load().inspect_err(report_as(Faults::MODEL_FAILED))?;
     lock(&shared.bulletin).link.status.provider = trunks.provider();
     let (mut pipeline, mut unpacker) = (Pipeline::new(rig, trunks), Unpacker::new(&config.camera)?);
