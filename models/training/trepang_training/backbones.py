@@ -47,8 +47,27 @@ class MobileNet(nn.Module):
         self.stem = nn.Sequential(*(source.get_submodule(name) for name in ("conv_stem", "bn1", "blocks.0")))
         self.stages = nn.ModuleList(source.get_submodule(f"blocks.{index}") for index in (1, 2, 3))
 
+    def settle(self) -> None:
+        """Freezes the stem and the slow depthwise filters, which take nearly half of a step on a CPU."""
+        self.stem.requires_grad_(False).eval()
+        for layer in self.modules():
+            if isinstance(layer, FullPrecision):
+                layer.requires_grad_(False)
+
     def forward(self, image: Tensor) -> list[Tensor]:
         maps = [self.stem(self.contrast(image))]
         for stage in self.stages:
             maps.append(stage(maps[-1]))
         return maps[1:]
+
+
+class ResNet(nn.Module):
+    """O2RNet's backbone in the paper. timm's weights expect ImageNet's normalisation."""
+
+    def __init__(self, name: str, pretrained: bool) -> None:
+        super().__init__()
+        self.stages = timm.create_model(name, pretrained=pretrained, features_only=True, out_indices=(2, 3, 4))
+        self.widths: list[int] = self.stages.feature_info.channels()  # type: ignore[operator, union-attr]
+
+    def forward(self, image: Tensor) -> list[Tensor]:
+        return self.stages((image - 0.45) / 0.225)

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 
 from .labels import DataError
-from .tisc import TiscNet
+from .networks import Network, build
 
 
 def save(path: Path, state: dict[str, Any]) -> None:
@@ -23,7 +23,7 @@ def load(path: Path) -> dict[str, Any]:
         raise DataError(f"{path} is not a readable checkpoint: {error}") from error
 
 
-def averaged_network(state: dict[str, Any]) -> TiscNet:
-    network = TiscNet(state["size"], len(state["classes"]))
+def averaged_network(state: dict[str, Any]) -> Network:
+    network = build(state)
     network.load_state_dict(state["averaged"])
     return network.eval()

@@ -1,4 +1,4 @@
-"""Train TISC-Net, and export it for Trepang."""
+"""Train TISC-Net and O2RNet, and export them for Trepang."""
 
 import argparse
 import sys
@@ -9,7 +9,8 @@ import torch
 
 from .export import export
 from .labels import DataError
-from .tisc import SIZES
+from .networks import SIZES
+from .scenes import SCENES
 from .train import Recipe, train
 
 
@@ -17,6 +18,12 @@ def positive(text: str) -> int:
     if int(text) <= 0:
         raise ValueError(text)
     return int(text)
+
+
+def share(text: str) -> float:
+    if not 0 <= float(text) <= 1:
+        raise ValueError(text)
+    return float(text)
 
 
 def width_by_height(text: str) -> tuple[int, int]:
@@ -31,10 +38,14 @@ def parser() -> argparse.ArgumentParser:
     add = commands.add_parser(
         "train", help="train, or resume the run in --out", formatter_class=shows_defaults
     ).add_argument
-    add("data", type=Path, nargs="+", help="COCO .json or Ultralytics .yaml files")
+    add("data", type=Path, nargs="+", help="COCO or VGG Image Annotator .json, or Ultralytics .yaml")
     add("--val", type=Path, nargs="+", default=[], help="sets to score during the run")
     add("--out", type=Path, required=True, help="the run's folder")
-    add("--size", choices=SIZES, default="mobile", type=str.lower, help="the shipped size, or one of the paper's")
+    add("--size", choices=SIZES, default="mobile", type=str.lower, help="TISC-Net's sizes, then O2RNet's")
+    add("--expansion", type=positive, default=1, help="O2RNet's t: steps of feature expansion")
+    add("--occludee-weight", type=share, default=0.25, help="O2RNet's λ₂; 0 leaves out the occludee branch")
+    add("--scene", choices=SCENES, default="seabed", help="how colour and scale are varied")
+    add("--overlaps", type=share, default=0.3, help="the share of crops in which animals are pasted over others")
     add("--input", type=width_by_height, default="512x288", help="the exported network's input")
     add("--crop", type=positive, default=224, help="the side of a training crop")
     add("--steps", type=positive, default=20000, help="batches to train on")
@@ -45,12 +56,18 @@ def parser() -> argparse.ArgumentParser:
     add("--seed", type=int, default=0, help="fixes the crops and the first weights")
     add("--device", default="cuda" if torch.cuda.is_available() else "cpu", help="a PyTorch device")
     add("--bfloat16", action="store_true", help="faster on recent GPUs and on CPUs with AVX-512 BF16 or AMX")
-    add("--pretrained", action=argparse.BooleanOptionalAction, default=True, help="ImageNet weights for `mobile`")
+    add(
+        "--pretrained",
+        action=argparse.BooleanOptionalAction,
+        default=True,
+        help="ImageNet weights, where the backbone has them",
+    )
     add("--start-from", type=Path, help="a checkpoint to fine-tune")
     add = commands.add_parser("export", help="write ONNX and check it against PyTorch").add_argument
     add("checkpoint", type=Path)
     add("out", type=Path)
     add("--input", type=width_by_height, help="WIDTHxHEIGHT, if not the one trained for")
+    add("--proposals", type=positive, default=96, help="the boxes that O2RNet examines in every picture")
     return root
 
 
@@ -61,7 +78,7 @@ def main(argv: list[str] | None = None) -> None:
         if arguments.pop("command") == "train":
             train(Recipe(**arguments))
         else:
-            difference = export(arguments["checkpoint"], arguments["out"], arguments["input"])
+            difference = export(arguments["checkpoint"], arguments["out"], arguments["input"], arguments["proposals"])
             print(f"wrote {arguments['out']}; it agrees with PyTorch within {difference:.4f} px")
     except (DataError, OSError) as error:
         sys.exit(f"error: {error}")

@@ -11,20 +11,24 @@ import torch
 
 from . import checkpoint
 from .labels import DataError
+from .o2r import BothBranches, O2RNet
 from .tisc import Decoded
 
 OPSET = 17
 TOLERANCE_PX = 0.05
 TOLERANCE_SCORE = 1e-3
+Outputs = list[np.ndarray]
 
 
-def export(source: Path, out: Path, size: tuple[int, int] | None) -> float:
+def export(source: Path, out: Path, size: tuple[int, int] | None, proposals: int) -> float:
     """Returns the largest difference from PyTorch, in pixels. Writes nothing if the two disagree."""
     state = checkpoint.load(source)
-    model = Decoded(checkpoint.averaged_network(state)).eval()
+    network = checkpoint.averaged_network(state)
+    is_o2r = isinstance(network, O2RNet)
+    model = (BothBranches(network, proposals) if isinstance(network, O2RNet) else Decoded(network)).eval()
     width, height = size or state["input"]
-    if width % model.network.largest_stride or height % model.network.largest_stride:
-        raise DataError(f"--input must be multiples of {model.network.largest_stride}")
+    if width % network.largest_stride or height % network.largest_stride:
+        raise DataError(f"--input must be multiples of {network.largest_stride}")
     image = torch.rand(1, 3, height, width, generator=torch.Generator().manual_seed(0))
     traced = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):  # The tracer warns that shapes become constants, as we want.
@@ -33,12 +37,12 @@ def export(source: Path, out: Path, size: tuple[int, int] | None) -> float:
             (image,),
             traced,  # type: ignore[arg-type]
             input_names=["images"],
-            output_names=["output0", "breadth"],
+            output_names=["occluders", "occludees"] if is_o2r else ["output0", "breadth"],
             opset_version=OPSET,
             dynamo=False,
         )
     graph = fold_constants(traced.getvalue(), out)
-    metadata = {"names": repr(dict(enumerate(state["classes"]))), "kpt_shape": "[5, 3]"}
+    metadata = {"names": repr(dict(enumerate(state["classes"])))} | ({} if is_o2r else {"kpt_shape": "[5, 3]"})
     # Trepang takes each length's sigma from the first, and what confirms a track from the second.
     metadata |= {key: f"{state['scores'][key]:.4f}" for key in ("trunk_error", "sure_score") if key in state["scores"]}
     onnx.helper.set_model_props(graph, metadata)
@@ -62,15 +66,30 @@ def fold_constants(graph: bytes, out: Path) -> onnx.ModelProto:
 
 
 @torch.no_grad()
-def compare(model: Decoded, graph: onnx.ModelProto, image: torch.Tensor, classes: int) -> float:
+def compare(model: Decoded | BothBranches, graph: onnx.ModelProto, image: torch.Tensor, classes: int) -> float:
     session = onnxruntime.InferenceSession(graph.SerializeToString(), providers=["CPUExecutionProvider"])
-    found = np.concatenate(session.run(None, {"images": image.numpy()}), 1)[0]
-    expected = torch.cat(model(image), 1)[0].numpy()
-    # Where the heading is a toss-up the two may give the same curve from opposite ends.
-    turned = expected.copy()
-    turned[-16:-1] = expected[-16:-1].reshape(5, 3, -1)[::-1].reshape(15, -1)
-    pixels = float(np.minimum(np.abs(found - expected).max(0), np.abs(found - turned).max(0)).max())
-    scores = float(np.abs(found - expected)[4 : 4 + classes].max())
+    outputs = session.run(None, {"images": image.numpy()}), [output.numpy() for output in model(image)]
+    differences = trunk_differences if isinstance(model, Decoded) else branch_differences
+    pixels, scores = differences(*outputs, classes)
     if not (pixels <= TOLERANCE_PX and scores <= TOLERANCE_SCORE):
         raise DataError(f"the ONNX graph differs from PyTorch by {pixels:.3g} px and {scores:.3g} in score")
     return pixels
+
+
+def trunk_differences(onnx_outputs: Outputs, torch_outputs: Outputs, classes: int) -> tuple[float, float]:
+    found, expected = (np.concatenate(outputs, 1)[0] for outputs in (onnx_outputs, torch_outputs))
+    # Where the heading is a toss-up the two may give the same curve from opposite ends.
+    turned = expected.copy()
+    turned[-16:-1] = expected[-16:-1].reshape(5, 3, -1)[::-1].reshape(15, -1)
+    pixels = np.minimum(np.abs(found - expected).max(0), np.abs(found - turned).max(0)).max()
+    return float(pixels), float(np.abs(found - expected)[4 : 4 + classes].max())
+
+
+def branch_differences(onnx_outputs: Outputs, torch_outputs: Outputs, classes: int) -> tuple[float, float]:
+    """Rounding reorders proposals that nearly tie, so each row meets its nearest, and a few may have none."""
+    found, expected = (np.concatenate(outputs, 2)[0] for outputs in (onnx_outputs, torch_outputs))
+    gaps = np.abs(found[:, None] - expected[expected[:, 4 : 4 + classes].any(1)])
+    gaps = gaps[gaps.max(2).argmin(0), np.arange(gaps.shape[1])]
+    is_corner = np.r_[np.arange(classes + 5), np.arange(classes + 4)] < 4
+    pixels, scores = (float(np.quantile(gaps[:, columns].max(1), 0.8)) for columns in (is_corner, ~is_corner))
+    return pixels, scores

@@ -1,6 +1,8 @@
 """Moves labels together with their pixels."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from itertools import compress
 
 import cv2
 import numpy as np
@@ -21,7 +23,13 @@ def bounds(points: np.ndarray) -> np.ndarray:
 
 
 def area(box: np.ndarray) -> float:
-    return float(np.prod(np.maximum(box[2:] - box[:2], 0)))
+    x0, y0, x1, y1 = box.tolist()
+    return max(x1 - x0, 0) * max(y1 - y0, 0)
+
+
+def shared_area(a: np.ndarray, b: np.ndarray) -> float:
+    (ax0, ay0, ax1, ay1), (bx0, by0, bx1, by1) = a.tolist(), b.tolist()
+    return max(min(ax1, bx1) - max(ax0, bx0), 0) * max(min(ay1, by1) - max(ay0, by0), 0)
 
 
 def moved(animal: Animal, move: Callable[[np.ndarray], np.ndarray], area_gain: float, upright: bool) -> Animal:
@@ -33,10 +41,21 @@ def moved(animal: Animal, move: Callable[[np.ndarray], np.ndarray], area_gain: f
         slack = np.mean((animal.box - bounds(animal.outline)) * [-1, -1, 1, 1]) * np.sqrt(area_gain)
         box = bounds(move(animal.outline)) + np.array([-1, -1, 1, 1], np.float32) * max(float(slack), 0)
     if animal.trunk is None:
-        return Animal(animal.kind, box)
+        return replace(animal, box=box, breadth=None, outline=None)
     trunk = (fitter() @ move(basis() @ animal.trunk)).astype(np.float32)
     stretch = arc_length(trunk) / max(arc_length(animal.trunk), 1e-6)
-    return Animal(animal.kind, box, trunk, animal.breadth and animal.breadth * area_gain / stretch)
+    return replace(
+        animal, box=box, trunk=trunk, breadth=animal.breadth and animal.breadth * area_gain / stretch, outline=None
+    )
+
+
+def clipped(animal: Animal, size: tuple[int, int]) -> Animal | None:
+    """What a picture of `size` shows of it. A cut animal loses its trunk."""
+    visible = np.clip(animal.box, 0, size * 2).astype(np.float32)
+    share = area(visible) / max(area(animal.box), 1e-6)
+    if share <= 0.25 or (visible[2:] - visible[:2]).min() <= 4:
+        return None
+    return replace(animal, box=visible) if share > 0.9 else replace(animal, box=visible, trunk=None, breadth=None)
 
 
 def warp(
@@ -48,15 +67,12 @@ def warp(
     matrix = np.c_[linear, shift + linear @ [0.5, 0.5] - 0.5]
     view = cv2.warpAffine(image, matrix, size, flags=cv2.INTER_LINEAR, borderValue=PAD)
     upright = np.abs(linear).min() < 1e-6
-    kept = []
-    for source in animals:
-        animal = moved(source, lambda points: points @ linear.T + shift, gain, upright)
-        visible = np.clip(animal.box, 0, np.tile(size, 2)).astype(np.float32)
-        share = area(visible) / max(area(animal.box), 1e-6)
-        if share > 0.25 and (visible[2:] - visible[:2]).min() > 4:
-            animal.box = visible
-            kept.append(animal if share > 0.9 else Animal(animal.kind, visible))
-    return view, kept
+    # Most of a crowded photo's animals are nowhere near the crop.
+    boxes = np.reshape([animal.box for animal in animals], (-1, 2, 2))
+    reach = np.ptp(boxes, axis=1) @ np.abs(linear).T + size
+    near = (2 * np.abs(boxes.mean(1) @ linear.T + shift - np.divide(size, 2)) < reach).all(1)
+    placed = (moved(a, lambda points: points @ linear.T + shift, gain, upright) for a in compress(animals, near))
+    return view, [animal for whole in placed if (animal := clipped(whole, size))]
 
 
 def fit_scale(image: np.ndarray, size: tuple[int, int]) -> float:

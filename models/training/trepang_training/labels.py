@@ -1,7 +1,9 @@
-"""Reads COCO JSON and Ultralytics data sets into one form. Coordinates put (0, 0) at the image's corner."""
+"""Reads COCO, VGG Image Annotator and Ultralytics data sets into one form. Coordinates put (0, 0) at the image's corner."""
 
 import json
-from dataclasses import dataclass
+from collections import defaultdict
+from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +15,8 @@ from PIL import Image, ImageOps
 from .bezier import CONTROL_POINTS
 
 IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff"}
+VIA_CLASS_ATTRIBUTES = ("class", "label", "species", "type", "name")
+new_identity = count().__next__
 
 
 class DataError(Exception):
@@ -26,6 +30,10 @@ class Animal:
     trunk: np.ndarray | None = None
     breadth: float | None = None
     outline: np.ndarray | None = None
+    # The share of the body that is out of sight, and the identity of what hides it, where those are known.
+    hidden: float | None = None
+    covered_by: int | None = None
+    identity: int = field(default_factory=new_identity)
 
 
 @dataclass
@@ -51,10 +59,10 @@ def read_sets(paths: list[Path], split: str) -> Labelled:
     joined = Labelled([], [])
     for path in paths:
         try:
-            part = read_coco(path) if path.suffix.lower() == ".json" else read_ultralytics(path, split)
+            part = read_json(path) if path.suffix.lower() == ".json" else read_ultralytics(path, split)
         except KeyError as key:
             raise DataError(f"{path} has no entry {key}") from key
-        except (OSError, ValueError, TypeError, yaml.YAMLError) as error:
+        except (OSError, ValueError, TypeError, AttributeError, yaml.YAMLError) as error:
             raise DataError(f"{path}: {error}") from error
         if not part.photos:
             raise DataError(f"{path} holds no {split} images")
@@ -73,13 +81,56 @@ def trunk_from(keypoints: list[float]) -> np.ndarray | None:
     return points[:, :2] if (points[:, 2:] > 0).all() else None
 
 
-def read_coco(path: Path) -> Labelled:
-    coco = json.loads(path.read_bytes())
-    classes = {category["id"]: category["name"] for category in coco["categories"]}
-    photos = {image["id"]: Photo(path.parent / image["file_name"], []) for image in coco["images"]}
-    for photo in photos.values():
+def read_json(path: Path) -> Labelled:
+    document = json.loads(path.read_bytes())
+    is_coco = not {"images", "annotations", "categories"}.isdisjoint(document)
+    labelled = (read_coco if is_coco else read_via)(document, path.parent)
+    for photo in labelled.photos:
         if not photo.path.is_file():
-            raise ValueError(f"{photo.path} is missing; each file_name must be relative to the JSON file")
+            raise ValueError(f"{photo.path} is missing; each file name must be relative to the JSON file")
+    return labelled
+
+
+def read_via(document: dict[str, Any], folder: Path) -> Labelled:
+    """A saved project or its exported annotations. VIA 1 keeps regions in an object, and VIA 2 in a list."""
+    photos = []
+    for entry in document.get("_via_img_metadata", document).values():
+        regions = entry["regions"].values() if isinstance(entry["regions"], dict) else entry["regions"]
+        animals = [Animal(via_class(r.get("region_attributes", {})), via_box(r["shape_attributes"])) for r in regions]
+        photos.append(Photo(folder / entry["filename"], animals))
+    return Labelled(list(dict.fromkeys(animal.kind for photo in photos for animal in photo.animals)), photos)
+
+
+def via_class(attributes: dict[str, Any]) -> str:
+    """Attributes have whatever names the labeller chose. O2RNet's own apples have none."""
+    texts = {name.lower(): text.strip() for name, text in attributes.items() if isinstance(text, str) and text.strip()}
+    named = [texts[name] for name in VIA_CLASS_ATTRIBUTES if name in texts] or list(texts.values())
+    if len(named) > 1 and texts.keys().isdisjoint(VIA_CLASS_ATTRIBUTES):
+        raise ValueError(f"any of {list(attributes)} could be a region's class; call that attribute `class`")
+    return named[0] if named else "object"
+
+
+def via_box(shape: dict[str, Any]) -> np.ndarray:
+    match shape["name"]:
+        case "rect":
+            corners = np.cumsum([[shape["x"], shape["y"]], [shape["width"], shape["height"]]], 0)
+        case "polygon" | "polyline":
+            corners = np.c_[shape["all_points_x"], shape["all_points_y"]]
+        case "circle" | "ellipse":
+            radii, turn = [shape.get("r") or shape[key] for key in ("rx", "ry")], shape.get("theta", 0)
+            half = np.linalg.norm(
+                np.array([[np.cos(turn), np.sin(turn)], [np.sin(turn), np.cos(turn)]]) * radii, axis=1
+            )
+            corners = np.outer([-1, 1], half) + np.array([shape["cx"], shape["cy"]])
+        case other:
+            raise ValueError(f"a region is a {other}, which has no box")
+    return np.r_[corners.min(0), corners.max(0)].astype(np.float32)
+
+
+def read_coco(coco: dict[str, Any], folder: Path) -> Labelled:
+    classes = {category["id"]: category["name"] for category in coco["categories"]}
+    photos = {image["id"]: Photo(folder / image["file_name"], []) for image in coco["images"]}
+    identities: dict[int, int] = defaultdict(new_identity)
     for label in coco["annotations"]:
         if label.get("iscrowd"):
             continue
@@ -92,6 +143,9 @@ def read_coco(path: Path) -> Labelled:
             trunk_from(label.get("keypoints", [])),
             label.get("breadth") or None,
             np.array(polygons, np.float32).reshape(-1, 2) if one_polygon else None,
+            label.get("hidden"),
+            None if label.get("covered_by") is None else identities[label["covered_by"]],
+            identities[label["id"]] if "id" in label else new_identity(),
         )
         photos[label["image_id"]].animals.append(animal)
     return Labelled(list(classes.values()), list(photos.values()))

@@ -1,7 +1,6 @@
 """TISC-Net's loss: detection, the trunk sampling loss and the wing endpoint loss."""
 
 from math import log, pi
-from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -10,6 +9,7 @@ from torch.nn import functional
 from .assign import assign, overlap
 from .bezier import basis
 from .head import BINS, Raw, box_scale, decode_boxes, decode_breadths, decode_trunks
+from .targets import Targets
 
 WEIGHTS = {
     "class": 1.0,
@@ -22,16 +22,6 @@ WEIGHTS = {
     "breadth": 1.0,
     "clear": 0.2,
 }
-
-
-class Targets(NamedTuple):
-    """One row an animal, over a whole batch. A trunk or breadth that is not labelled is NaN."""
-
-    image: Tensor
-    kind: Tensor
-    box: Tensor
-    trunk: Tensor
-    breadth: Tensor
 
 
 def wing(distance: Tensor, width: float = 10.0, curvature: float = 2.0) -> Tensor:
@@ -84,7 +74,7 @@ def losses(raw: Raw, targets: Targets) -> dict[str, Tensor]:
     animal, anchor, quality = assign(
         raw.class_logits.sigmoid(), boxes, raw.anchors, targets.image, targets.kind, targets.box
     )
-    image, kind, true_box, trunk, breadth = (column[animal] for column in targets)
+    image, kind, true_box, trunk, breadth, *_ = (column[animal] for column in targets)
     wanted = torch.zeros_like(raw.class_logits)
     wanted[image, kind, anchor] = quality
 

@@ -1,30 +1,38 @@
 """Augmented training crops. Each depends only on the seed and its index, so a resumed run continues exactly."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 import cv2
 import numpy as np
-import torch
-from torch import Tensor
 from torch.utils.data import Dataset
 
-from .geometry import fit_scale, rotation, warp
+from .geometry import fit_scale, rotation, shared_area, warp
 from .labels import Animal, Labelled, Photo
-from .loss import Targets
-from .paste import paste
+from .paste import Cutout, Placement, across, paste
+from .scenes import Scene
+from .targets import Sample
 
-Sample = tuple[np.ndarray, list[Animal]]
+MIXUP_SHARE = 0.08
+# Decoding is a third of a crop's cost. Each worker keeps this much.
+DECODED_BYTES = 1.2e9
 
 
 class Pool:
     """Animals to draw from, photo first, so that a few crowded photos do not fill every batch."""
 
-    def __init__(self, photos: list[Photo], admits: Callable[[Animal], bool]) -> None:
-        self.photos = [(photo, animals) for photo in photos if (animals := list(filter(admits, photo.animals)))]
+    def __init__(self, photos: list[Photo], admits: Callable[[Animal, Photo], bool]) -> None:
+        self.photos = [(p, animals) for p in photos if (animals := [a for a in p.animals if admits(a, p)])]
 
     def draw(self, rng: np.random.Generator) -> tuple[Photo, Animal]:
         photo, animals = self.photos[rng.integers(len(self.photos))]
         return photo, animals[rng.integers(len(animals))]
+
+
+def is_round_and_alone(animal: Animal, photo: Photo) -> bool:
+    width, height = animal.box[2:] - animal.box[:2]
+    alone = all(other is animal or not shared_area(other.box, animal.box) for other in photo.animals)
+    return bool(alone and animal.box.min() > 1 and 30 < max(width, height) < 1.2 * min(width, height))
 
 
 class Crops(Dataset[Sample]):
@@ -33,24 +41,54 @@ class Crops(Dataset[Sample]):
     Most are aimed at an animal of a class with trunks: on a CPU, pixels of bare seabed are the main cost.
     """
 
-    def __init__(self, data: Labelled, input_size: tuple[int, int], side: int, seed: int) -> None:
-        self.photos, self.input_size, self.side, self.seed = data.photos, input_size, side, seed
-        self.traced = Pool(data.photos, lambda animal: animal.trunk is not None)
-        self.outlined = Pool(data.photos, lambda animal: animal.trunk is not None and animal.outline is not None)
-        kinds = {animal.kind for _, animals in self.traced.photos for animal in animals} or set(data.classes)
-        self.wanted = Pool(data.photos, lambda animal: animal.kind in kinds)
+    def __init__(
+        self, data: Labelled, scene: Scene, input_size: tuple[int, int], side: int, overlaps: float, seed: int
+    ) -> None:
+        self.photos, self.scene, self.input_size, self.side = data.photos, scene, input_size, side
+        self.overlaps, self.seed, self.room = overlaps, seed, DECODED_BYTES
+        self.decoded: dict[Path, np.ndarray] = {}
+        self.traced = Pool(data.photos, lambda animal, _: animal.trunk is not None)
+        self.outlined = Pool(data.photos, lambda animal, _: animal.trunk is not None and animal.outline is not None)
+        self.long_kinds = {animal.kind for _, animals in self.traced.photos for animal in animals}
+        self.wanted = Pool(data.photos, lambda animal, _: animal.kind in (self.long_kinds or data.classes))
+        self.round = Pool(data.photos, lambda a, photo: a.kind not in self.long_kinds and is_round_and_alone(a, photo))
 
     def __getitem__(self, index: int) -> Sample:
         rng = np.random.default_rng([self.seed, index])
         image, animals = self.mosaic(rng) if rng.random() < 0.35 else self.view((self.side, self.side), rng)
         for _ in range(rng.choice([0, 0, 1, 2]) if self.outlined.photos else 0):
-            photo, animal = self.outlined.draw(rng)
-            source = photo.pixels()
-            paste(image, animals, source, animal, self.zoom(source, rng), rng)
-        return recolour(image, rng), animals
+            cutout = self.cutout(self.outlined, rng)
+            at = Placement(rng.uniform(0.15, 0.85, 2) * self.side, self.zoom(cutout.source, rng), rng.uniform(0, 6.3))
+            paste(image, animals, cutout, at, None, self.scene.tinted, rng)
+        if rng.random() < self.overlaps:
+            self.cover_some(image, animals, rng)
+        elif rng.random() < MIXUP_SHARE:
+            other, more = self.view((self.side, self.side), rng)
+            image, animals = cv2.addWeighted(image, 0.5, other, 0.5, 0), animals + more
+        return self.scene.recolour(image, rng), animals
+
+    def pixels(self, photo: Photo) -> np.ndarray:
+        if (image := self.decoded.get(photo.path)) is None and (image := photo.pixels()).nbytes < self.room:
+            self.decoded[photo.path], self.room = image, self.room - image.nbytes
+        return image
+
+    def cutout(self, pool: Pool, rng: np.random.Generator) -> Cutout:
+        photo, animal = pool.draw(rng)
+        return Cutout(self.pixels(photo), animal)
+
+    def cover_some(self, image: np.ndarray, animals: list[Animal], rng: np.random.Generator) -> None:
+        """Only an animal whose body can be told from its labels is covered, so that the hidden share is known."""
+        pools = [pool for pool in (self.outlined, self.round) if pool.photos]
+        clear = [animal for animal in animals if not animal.hidden]
+        traced = [animal for animal in clear if animal.trunk is not None]
+        rounded = [animal for animal in clear if animal.kind not in self.long_kinds]
+        for group, most in ((traced, 2), (rounded, 2 - bool(self.long_kinds))):
+            for index in rng.permutation(len(group))[: most if pools else 0]:
+                cutout, under = self.cutout(pools[rng.integers(len(pools))], rng), group[index]
+                paste(image, animals, cutout, across(under, cutout.animal, rng), under, self.scene.tinted, rng)
 
     def zoom(self, image: np.ndarray, rng: np.random.Generator) -> float:
-        return fit_scale(image, self.input_size) * float(np.exp(rng.triangular(-0.55, 0.1, 0.8)))
+        return fit_scale(image, self.input_size) * float(np.exp(rng.triangular(*self.scene.zoom)))
 
     def subject(self, rng: np.random.Generator) -> tuple[Photo, Animal | None]:
         draw = rng.random()
@@ -61,7 +99,7 @@ class Crops(Dataset[Sample]):
 
     def view(self, size: tuple[int, int], rng: np.random.Generator) -> Sample:
         photo, subject = self.subject(rng)
-        image = photo.pixels()
+        image = self.pixels(photo)
         outlined = subject is not None and subject.outline is not None
         angle = (
             rng.uniform(0, 2 * np.pi) if outlined and rng.random() < 0.5 else rng.choice([0, 0, 0, 1, 2, 3]) * np.pi / 2
@@ -84,7 +122,7 @@ class Crops(Dataset[Sample]):
             for top, bottom in ((0, y), (y, self.side)):
                 tile, found = self.view((right - left, bottom - top), rng)
                 # Match the first tile's water, or the seams would swamp the local contrast.
-                if left or top:
+                if (left or top) and self.scene.tinted:
                     tint = (np.array(cv2.mean(image[:y, :x])[:3]) + 8) / (np.array(cv2.mean(tile)[:3]) + 8)
                     tile = cv2.transform(tile, np.diag(tint))
                 image[top:bottom, left:right] = tile
@@ -94,36 +132,3 @@ class Crops(Dataset[Sample]):
                         animal.trunk += [left, top]
                 animals += found
         return image, animals
-
-
-def recolour(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Other water, lamps and cameras: cast, saturation, haze, blur and noise."""
-    saturation, clarity = rng.uniform(0.4, 1.4), min(rng.uniform(0.4, 1.5), 1.0)
-    mix = np.diag(np.exp(rng.normal(0, 0.13, 3) + rng.normal(0, 0.18))) @ (
-        saturation * np.eye(3) + (1 - saturation) / 3
-    )
-    haze = mix @ cv2.mean(image)[:3] * (1 - clarity)
-    image = cv2.transform(image, np.c_[mix * clarity, haze])
-    if rng.random() < 0.2:
-        image = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.4, 1.3), sigmaY=rng.uniform(0.4, 1.3))
-    if rng.random() < 0.3:
-        noise = rng.standard_normal((*image.shape[:2], 1), np.float32) * rng.uniform(0.5, 3.5)
-        image = np.clip(image + noise + 0.5, 0, 255).astype(np.uint8)
-    return image
-
-
-def collate(samples: list[Sample], classes: list[str]) -> tuple[Tensor, Targets]:
-    rows = [(index, animal) for index, (_, animals) in enumerate(samples) for animal in animals]
-    no_trunk = np.full((5, 2), np.nan)
-
-    def floats(values: list[np.ndarray], *shape: int) -> Tensor:
-        return torch.from_numpy(np.array(values, np.float32).reshape(-1, *shape))
-
-    targets = Targets(
-        torch.tensor([index for index, _ in rows], dtype=torch.long),
-        torch.tensor([classes.index(animal.kind) for _, animal in rows], dtype=torch.long),
-        floats([animal.box for _, animal in rows], 4),
-        floats([no_trunk if animal.trunk is None else animal.trunk for _, animal in rows], 5, 2),
-        torch.tensor([animal.breadth or np.nan for _, animal in rows], dtype=torch.float32),
-    )
-    return torch.from_numpy(np.stack([image for image, _ in samples])).permute(0, 3, 1, 2), targets

@@ -6,21 +6,24 @@ from dataclasses import dataclass
 from functools import partial
 from math import cos, pi
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch.utils.data import DataLoader
 from tqdm import tqdm
 
-from . import checkpoint
+from . import checkpoint, o2r
+from .backbones import MobileNet
 from .labels import DataError, read_sets
-from .loss import WEIGHTS, Targets, losses
-from .samples import Crops, collate
-from .tisc import TiscNet
+from .networks import Network, build, weighted_losses
+from .samples import Crops
+from .scenes import SCENES
+from .targets import Targets, collate
 from .validate import validate
 
 CHECKPOINT_EVERY = 100
 RESUME_ONLY = ("network", "optimiser")
-# A pretrained stem soon has little left to learn, and its large maps take a third of each step.
+# A pretrained stem soon has little left to learn.
 STEM_SETTLES_AFTER = 1500
 
 
@@ -30,6 +33,10 @@ class Recipe:
     val: list[Path]
     out: Path
     size: str
+    expansion: int
+    occludee_weight: float
+    scene: str
+    overlaps: float
     input: tuple[int, int]
     crop: int
     steps: int
@@ -49,7 +56,7 @@ def rate_factor(step: int, steps: int) -> float:
     return min((step + 1) / min(200, steps / 10 + 1), 1) * (0.01 + 0.99 * (1 + cos(pi * step / steps)) / 2)
 
 
-def optimiser_for(network: TiscNet) -> torch.optim.AdamW:
+def optimiser_for(network: Network) -> torch.optim.AdamW:
     groups = [
         {"params": [p for p in network.parameters() if (p.ndim > 1) == decayed], "weight_decay": 0.05 * decayed}
         for decayed in (True, False)
@@ -58,7 +65,7 @@ def optimiser_for(network: TiscNet) -> torch.optim.AdamW:
 
 
 @torch.no_grad()
-def follow(averaged: TiscNet, network: TiscNet, step: int) -> None:
+def follow(averaged: Network, network: Network, step: int) -> None:
     """A moving average of the weights is what gets validated and exported."""
     share = max(0.002, 9 / (step + 9))
     for slow, fast in zip(averaged.state_dict().values(), network.state_dict().values(), strict=True):
@@ -72,11 +79,14 @@ def train(recipe: Recipe) -> None:
     val = read_sets(recipe.val, "val").photos
     last = recipe.out / "last.pt"
     saved = checkpoint.load(last) if last.exists() else None
-    identity = {"size": recipe.size, "classes": data.classes}
-    if saved and any(saved[key] != value for key, value in identity.items()):
-        raise DataError(f"{last} is a {saved['size']} network for {saved['classes']}; choose another --out")
+    identity: dict[str, Any] = {"size": recipe.size, "classes": data.classes}
+    if recipe.size in o2r.SIZES:
+        identity |= {"expansion": recipe.expansion, "occludee_weight": recipe.occludee_weight}
+    for key, value in identity.items():
+        if saved and saved[key] != value:
+            raise DataError(f"{last} has the {key} {saved[key]}, not {value}; choose another --out")
     torch.manual_seed(recipe.seed)
-    network = TiscNet(recipe.size, len(data.classes), recipe.pretrained and not saved and not recipe.start_from)
+    network = build(identity, recipe.pretrained and not saved and not recipe.start_from)
     if any(side % network.largest_stride for side in (*recipe.input, recipe.crop)):
         raise DataError(f"--input and --crop must be multiples of {network.largest_stride}")
     if recipe.start_from and not saved:
@@ -91,28 +101,30 @@ def train(recipe: Recipe) -> None:
         first = saved["step"]
     recipe.out.mkdir(parents=True, exist_ok=True)
     batches = DataLoader(
-        Crops(data, recipe.input, recipe.crop, recipe.seed),
+        Crops(data, SCENES[recipe.scene], recipe.input, recipe.crop, recipe.overlaps, recipe.seed),
         recipe.batch,
         sampler=range(first * recipe.batch, recipe.steps * recipe.batch),
         num_workers=recipe.workers,
         collate_fn=partial(collate, classes=data.classes),
     )
+    stem_settles_after = 0 if recipe.start_from else min(STEM_SETTLES_AFTER, recipe.steps // 10)
     progress = tqdm(batches, initial=first, total=recipe.steps, unit="step", mininterval=2)
     for step, (images, targets) in enumerate(progress, first + 1):
-        if recipe.size == "mobile" and recipe.pretrained and step > STEM_SETTLES_AFTER:
-            network.backbone.stem.requires_grad_(False).eval()
+        torch.manual_seed(recipe.seed * recipe.steps + step)  # O2RNet samples proposals, and must resume exactly.
+        if isinstance(network.backbone, MobileNet) and recipe.pretrained and step > stem_settles_after:
+            network.backbone.settle()
         for group in optimiser.param_groups:
             group["lr"] = recipe.rate * rate_factor(step - 1, recipe.steps)
+        targets = Targets(*(column.to(recipe.device) for column in targets))
         with torch.autocast(torch.device(recipe.device).type, torch.bfloat16, enabled=recipe.bfloat16):
-            raw = network(images.to(recipe.device) / 255)
-        terms = losses(raw, Targets(*(column.to(recipe.device) for column in targets)))
-        loss = torch.stack([WEIGHTS[name] * term for name, term in terms.items()]).sum()
+            terms = weighted_losses(network, images.to(recipe.device) / 255, targets)
+        loss = torch.stack(list(terms.values())).sum()
         optimiser.zero_grad()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 10.0, error_if_nonfinite=True, foreach=True)
         optimiser.step()
         follow(averaged, network, step - 1)
-        progress.set_postfix({name: f"{terms[name].item():.2f}" for name in ("class", "box", "sampling")}, False)
+        progress.set_postfix({name: f"{term.item():.2f}" for name, term in terms.items()}, False)
         if val and (step % recipe.validate_every == 0 or step == recipe.steps):
             scores = validate(averaged, val, data.classes[0], recipe.input)
             line = json.dumps({"step": step} | scores)
@@ -132,10 +144,13 @@ def train(recipe: Recipe) -> None:
     )
 
 
-def start_from(network: TiscNet, path: Path, size: str) -> None:
+def start_from(network: Network, path: Path, size: str) -> None:
     """Takes every weight that fits: with other classes, the class outputs start afresh."""
     state = checkpoint.load(path)
-    if state["size"] != size:
+    if state["size"].removeprefix("o2r-") != size.removeprefix("o2r-"):
         raise DataError(f"{path} is of size {state['size']}, not {size}")
     own = network.state_dict()
-    network.load_state_dict({k: v for k, v in state["averaged"].items() if v.shape == own[k].shape}, strict=False)
+    fitting = {
+        name: value for name, value in state["averaged"].items() if name in own and value.shape == own[name].shape
+    }
+    network.load_state_dict(fitting, strict=False)

@@ -2,21 +2,34 @@
 
 import numpy as np
 import torch
+from torch import Tensor
 from torchvision.ops import box_convert, nms
 
 from .assign import overlap
 from .bezier import arc_length
 from .geometry import fit_scale, warp
 from .labels import Photo
-from .tisc import Decoded, TiscNet
+from .networks import Network
+from .o2r import BothBranches, O2RNet
+from .tisc import Decoded
 
 SURE = 0.85
 
 
+def candidates(network: Network, image: Tensor) -> tuple[Tensor, Tensor, Tensor | None]:
+    """Boxes, first-class scores and trunks. O2RNet's are its occluders: Trepang does the merging."""
+    if isinstance(network, O2RNet):
+        rows = BothBranches(network, 96).eval()(image)[0][0].cpu()
+        return rows[:, :4], rows[:, 4], None
+    rows = Decoded(network).eval()(image)[0][0].T.cpu()
+    rows = rows[rows[:, 4] > 0.005]
+    return box_convert(rows[:, :4], "cxcywh", "xyxy"), rows[:, 4], rows[:, -15:].unflatten(1, (5, 3))[..., :2]
+
+
 @torch.no_grad()
-def validate(network: TiscNet, photos: list[Photo], kind: str, size: tuple[int, int]) -> dict[str, float]:
+def validate(network: Network, photos: list[Photo], kind: str, size: tuple[int, int]) -> dict[str, float]:
     """AP50, the score above which `SURE` of the boxes are right, and the mean relative error of trunk lengths."""
-    model, device = Decoded(network).eval(), next(network.parameters()).device
+    device = next(network.parameters()).device
     ranked, errors, total = [], [], 0
     for photo in photos:
         image = photo.pixels()
@@ -24,15 +37,13 @@ def validate(network: TiscNet, photos: list[Photo], kind: str, size: tuple[int, 
         shift = (np.array(size) - np.array(image.shape[1::-1]) * scale) / 2
         image, animals = warp(image, [a for a in photo.animals if a.kind == kind], np.eye(2) * scale, shift, size)
         total += len(animals)
-        rows = model(torch.from_numpy(image).to(device).permute(2, 0, 1)[None] / 255)[0][0].T.cpu()
-        rows = rows[rows[:, 4] > 0.005]
-        boxes = box_convert(rows[:, :4], "cxcywh", "xyxy")
-        for index in nms(boxes, rows[:, 4], 0.6)[:100]:
+        boxes, found, trunks = candidates(network, torch.from_numpy(image).to(device).permute(2, 0, 1)[None] / 255)
+        for index in nms(boxes, found, 0.5)[:100]:
             fits = [float(overlap(boxes[index], torch.from_numpy(animal.box))) for animal in animals]
             hit = animals.pop(int(np.argmax(fits))) if max(fits, default=0) >= 0.5 else None
-            ranked.append((float(rows[index, 4]), hit is not None))
-            if hit is not None and hit.trunk is not None:
-                errors.append(arc_length(rows[index, -15:].reshape(5, 3)[:, :2].numpy()) / arc_length(hit.trunk) - 1)
+            ranked.append((float(found[index]), hit is not None))
+            if hit is not None and hit.trunk is not None and trunks is not None:
+                errors.append(arc_length(trunks[index].numpy()) / arc_length(hit.trunk) - 1)
     ranked.sort(key=lambda entry: -entry[0])
     hits = np.array([hit for _, hit in ranked], bool)
     precision = np.maximum.accumulate((hits.cumsum() / np.arange(1, len(hits) + 1))[::-1])[::-1]
