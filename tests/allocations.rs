@@ -1,4 +1,4 @@
-//! From JPEG files, through the shipped model, to bytes on a pseudo-terminal. The count is the whole
+//! From JPEG files, through the shipped models, to bytes on a pseudo-terminal. The count is the whole
 //! process's, so this file holds one test.
 #![cfg(test)]
 
@@ -7,7 +7,7 @@ mod controller;
 
 use trepang_bench::simulator::Dive;
 use trepang_board::Uart;
-use trepang_infer::{Detector, Runtime};
+use trepang_infer::{Detector, Runtime, Threads};
 use trepang_service::{
     allocations,
     link::Link,
@@ -25,13 +25,23 @@ const WARM_UP: usize = 5;
 
 #[test]
 fn no_frame_allocates_after_warm_up() {
-    let (dive, folder) = (Dive::new(3, FRAMES, 4.0, "672x376".parse().unwrap()).unwrap(), tempfile::tempdir().unwrap());
+    let (dive, folder) = (
+        Dive::new(3, FRAMES, 4.0, "672x376".parse().unwrap()).unwrap().with_overlaps(0.4),
+        tempfile::tempdir().unwrap(),
+    );
     dive.save(folder.path(), || {}).unwrap();
     let runtime = Runtime::load(env!("TREPANG_BUNDLED_RUNTIME").as_ref()).unwrap();
-    let detector = Detector::on_cpu(&runtime, include_bytes!("../models/tisc.onnx")).unwrap();
+    let detector = Detector::on_cpu(&runtime, include_bytes!("../models/tisc.onnx"), Threads::All).unwrap();
+    let occlusion = Detector::on_cpu(&runtime, include_bytes!("../models/o2r.onnx"), Threads::One).unwrap();
     let mut controller = controller::Controller::new();
     let link = Link::new(Uart::connect(&controller.port, 115_200).unwrap(), 115_200, 1);
-    let replay = Replay::new(dive.calibrated_rig().unwrap(), Trunks::network(detector).unwrap(), 4.0, Some(link));
+    let replay = Replay::new(
+        dive.calibrated_rig().unwrap(),
+        Trunks::network(detector, Some(occlusion)).unwrap(),
+        4.0,
+        Some(link),
+    )
+    .unwrap();
     let (mut counts, mut lengths, mut animals) = ([0; FRAMES], 0, 0);
     let watch = |event: Event| {
         if let Event::Frame { index, .. } = event {

@@ -10,12 +10,11 @@ use trepang_bench::{
 use trepang_board::Uart;
 use trepang_service::{
     link::Link,
-    pipeline::Trunks,
     replay::{Event, Replay},
 };
 
 use crate::{
-    model::ModelOptions,
+    model::MeasuringOptions,
     output,
     records::{self, Lengths},
     simulate::DiveOptions,
@@ -23,6 +22,9 @@ use crate::{
 };
 
 const FRAMES_PER_SECOND: f64 = 15.0;
+/// Hidden shares of a trunk.
+const CLEAR: f64 = 0.02;
+const COVERED: f64 = 0.2;
 const BAUD: u32 = 115_200;
 const FRAMES_PER_PICTURE: usize = 15;
 
@@ -36,17 +38,17 @@ pub struct Demo {
     #[command(flatten)]
     dive: DiveOptions,
     #[command(flatten)]
-    model: ModelOptions,
+    model: MeasuringOptions,
 }
 
 impl Demo {
     pub fn run(self) -> Result<()> {
-        let trunks = Trunks::network(self.model.detector()?)?;
+        let trunks = self.model.trunks()?;
         let dive = self.dive.dive(FRAMES_PER_SECOND)?;
         let mut overlays = self.out.as_ref().map(|out| Overlays::create(out, &[])).transpose()?;
         let port = self.out.as_ref().map(|out| Uart::connect(&out.join("packets.bin"), BAUD)).transpose()?;
         let replay =
-            Replay::new(dive.calibrated_rig()?, trunks, FRAMES_PER_SECOND, port.map(|port| Link::new(port, BAUD, 1)));
+            Replay::new(dive.calibrated_rig()?, trunks, FRAMES_PER_SECOND, port.map(|port| Link::new(port, BAUD, 1)))?;
         let (progress, mut tally) = (terminal::progress(dive.frames), Tally::default());
         replay.run(&mut dive.film(), |event| {
             progress.inc(1);
@@ -69,19 +71,20 @@ impl Demo {
 }
 
 fn print_table(rows: &[Row]) -> Result<()> {
-    let line = |[track, truth, measured, error, views]: [&str; 5]| {
-        output::line(format_args!("{track:>5}  {truth:>7}  {measured:>14}  {error:>7}  {views:>5}"))
+    let line = |[track, truth, hidden, measured, error, views]: [&str; 6]| {
+        output::line(format_args!("{track:>5}  {truth:>7}  {hidden:>6}  {measured:>17}  {error:>7}  {views:>5}"))
     };
-    line(["track", "true", "measured", "error", "views"])?;
+    line(["track", "true", "hidden", "measured", "error", "views"])?;
     for row in rows {
         let truth = row.true_length.map_or("none".into(), |length| format!("{length:.0} mm"));
         let error = row.error().map(|error| format!("{:+.1}%", 100.0 * error)).unwrap_or_default();
+        let hidden = if row.hidden < CLEAR { String::new() } else { format!("{:.2}", row.hidden) };
         match row.record {
             Some(record) => {
                 let measured = Lengths::new(record.estimate, record.flags).to_string();
-                line([&record.track.to_string(), &truth, &measured, &error, &record.views.to_string()])?;
+                line([&record.track.to_string(), &truth, &hidden, &measured, &error, &record.views.to_string()])?;
             }
-            None => line(["", &truth, "missed", "", ""])?,
+            None => line(["", &truth, &hidden, "missed", "", ""])?,
         }
     }
     let errors: Vec<f64> = rows.iter().filter_map(Row::error).map(f64::abs).collect();
@@ -91,9 +94,26 @@ fn print_table(rows: &[Row]) -> Result<()> {
         errors.len(),
         rows.len() - animals
     ))?;
+    print_cover(rows)?;
     if errors.is_empty() {
         return Ok(());
     }
     let mean = 100.0 * errors.iter().sum::<f64>() / errors.len() as f64;
     output::line(format_args!("Mean error {mean:.1}%. Real animals are harder: see docs/accuracy.md."))
+}
+
+fn print_cover(rows: &[Row]) -> Result<()> {
+    let covered: Vec<_> = rows.iter().filter(|row| row.hidden >= COVERED).collect();
+    if covered.is_empty() {
+        return Ok(());
+    }
+    let clear: Vec<_> = rows.iter().filter(|row| row.true_length.is_some() && row.hidden < CLEAR).collect();
+    output::line(format_args!(
+        "Over 10% short: {} of {} with a fifth or more hidden. No length: {} of {} clear ones. Counted: {}.",
+        covered.iter().filter(|row| row.error().is_some_and(|error| error < -0.1)).count(),
+        covered.len(),
+        clear.iter().filter(|row| row.error().is_none()).count(),
+        clear.len(),
+        rows.iter().filter(|row| row.record.is_some()).count(),
+    ))
 }

@@ -23,7 +23,7 @@ pub struct Detect {
     #[arg(required = true)]
     images: Vec<PathBuf>,
     /// The least score to report
-    #[arg(long, default_value = "0.25", value_parser = score)]
+    #[arg(long, default_value = "0.25", value_parser = share)]
     conf: f32,
     /// Save a picture of each image in DIR/overlays
     #[arg(long, value_name = "DIR")]
@@ -35,8 +35,8 @@ pub struct Detect {
     model: ModelOptions,
 }
 
-fn score(text: &str) -> Result<f32, &'static str> {
-    text.parse().ok().filter(|score| (0.0..=1.0).contains(score)).ok_or("expected a number from 0 to 1")
+pub fn share(text: &str) -> Result<f32, &'static str> {
+    text.parse().ok().filter(|share| (0.0..=1.0).contains(share)).ok_or("expected a number from 0 to 1")
 }
 
 impl Detect {
@@ -56,9 +56,10 @@ impl Detect {
             };
             self.print(&file.name, &found, &detector)?;
             if let Some(overlays) = &mut overlays {
-                let mark = |found: &Detection| {
-                    let (label, trunk) = (describe(found, &detector), trunk(found, &detector));
-                    Mark { bounds: found.bounds, trunk, label, doubtful: trunk.is_none() }
+                let mark = |one: &Detection| {
+                    let (label, trunk, cover) = (describe(one, &detector), trunk(one, &detector), one.cover(&found));
+                    let doubtful = if detector.has_trunks() { trunk.is_none() } else { cover.is_some() };
+                    Mark { bounds: one.bounds, trunk, cover, label, doubtful }
                 };
                 overlays.save(&file.name, &picture, found.iter().map(mark))?;
             }
@@ -76,8 +77,14 @@ impl Detect {
                 if found.is_empty() { "nothing".into() } else { list.join(", ") }
             ));
         }
-        let record = |found: &Detection| {
-            DetectionRecord::new(&detector.classes()[found.class], found.score, found.bounds, trunk(found, detector))
+        let record = |one: &Detection| {
+            DetectionRecord::new(
+                &detector.classes()[one.class],
+                one.score,
+                one.bounds,
+                trunk(one, detector),
+                one.cover(found),
+            )
         };
         output::json(&FrameRecord {
             frame,
@@ -94,5 +101,5 @@ fn describe(found: &Detection, detector: &Detector) -> String {
 
 /// A model gives every class a trunk, but beside sea cucumbers the others were never taught one.
 fn trunk(found: &Detection, detector: &Detector) -> Option<Trunk> {
-    detector.sea_cucumber().is_none_or(|class| class == found.class).then(|| found.trunk())
+    detector.sea_cucumber().is_none_or(|class| class == found.class).then(|| found.trunk())?
 }

@@ -16,12 +16,11 @@ use trepang_service::{
         cameras::Cameras,
         feed::{Feed, RawFrame, Unpacker},
     },
-    pipeline::Trunks,
 };
 use trepang_vision::{camera::Rig, health::Health};
 use trepang_wire::{Faults, Provider};
 
-use crate::{model::ModelOptions, output, run::ConfigFile};
+use crate::{model::MeasuringOptions, output, run::ConfigFile};
 
 const FRAMES_TO_SEE: u32 = 15;
 const CAMERA_PATIENCE: Duration = Duration::from_secs(6);
@@ -41,7 +40,7 @@ pub struct Doctor {
 impl Doctor {
     pub fn run(self) -> Result<()> {
         let config = Config::read(&self.file.config)?;
-        let (camera, model) = (&config.camera, ModelOptions::for_vehicle(&config.model));
+        let (camera, model) = (&config.camera, MeasuringOptions::for_vehicle(&config.model));
         let mut failures = 0;
         let mut verdict = |check: &str, outcome: Result<String>, mend: &str| {
             failures += usize::from(outcome.is_err());
@@ -59,10 +58,10 @@ impl Doctor {
         verdict("camera", outcome, camera_mend(faults))?;
         verdict(
             "disk",
-            check_disk(model.cache_folder().as_deref()),
+            check_disk(model.model.cache_folder().as_deref()),
             "free some space, or set `cache` under [model] to a folder that this user may write",
         )?;
-        let provider = model.detector().and_then(Trunks::network).map(|trunks| trunks.provider());
+        let provider = model.trunks().map(|trunks| trunks.provider());
         let engine = match provider {
             Ok(Provider::Cpu | Provider::Cuda) => Ok("none is needed".into()),
             Ok(_) => Ok("built, and gives the known answer".into()),

@@ -6,17 +6,19 @@ use std::{
     fs::{self, File},
     io::Write,
     os::fd::IntoRawFd,
-    path::PathBuf,
+    path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result};
 use rustix::fs::{MemfdFlags, memfd_create};
 use trepang_board::is_jetson;
-use trepang_infer::{Detector, Loading, ProviderChoice, Runtime, installed_gpu_library};
-use trepang_service::{config::ModelConfig, decode::Jpeg};
+use trepang_infer::{Detector, Loading, ProviderChoice, Runtime, Threads, installed_gpu_library};
+use trepang_service::{config::ModelConfig, decode::Jpeg, occlusion::Switch, pipeline::Trunks};
 use trepang_vision::{geometry::Bounds, image::Image};
 
 static TISC: &[u8] = include_bytes!("../../models/tisc.onnx");
+static O2R: &[u8] = include_bytes!("../../models/o2r.onnx");
+static O2R_APPLE: &[u8] = include_bytes!("../../models/o2r-apple.onnx");
 static CPU_RUNTIME: &[u8] = include_bytes!(env!("TREPANG_BUNDLED_RUNTIME"));
 /// A simulated stereo frame, and the true box of the animal in its left eye.
 static KNOWN_FRAME: &[u8] = include_bytes!("../../models/known-frame.jpg");
@@ -26,7 +28,7 @@ const RUNTIME_VARIABLE: &str = "ORT_DYLIB_PATH";
 #[derive(clap::Args)]
 #[command(next_help_heading = "Model")]
 pub struct ModelOptions {
-    /// `tisc`, which is built in, or an ONNX file of a five-keypoint pose model
+    /// `tisc`, `o2r` or `o2r-apple`, which are built in, or an ONNX file. Measuring needs one with trunks
     #[arg(long, default_value = "tisc")]
     model: PathBuf,
     /// auto, gpu, tensorrt, cuda, openvino or cpu
@@ -40,37 +42,78 @@ pub struct ModelOptions {
     cache: Option<PathBuf>,
 }
 
-impl ModelOptions {
+#[derive(clap::Args)]
+#[command(next_help_heading = "Model")]
+pub struct MeasuringOptions {
+    #[command(flatten)]
+    pub model: ModelOptions,
+    /// Whether to look for what covers each animal
+    #[arg(long, default_value = "on", value_name = "on|off")]
+    occlusion: Switch,
+    /// `o2r`, which is built in, or an O2RNet export with the class sea_cucumber
+    #[arg(long, default_value = "o2r", value_name = "MODEL")]
+    occlusion_model: PathBuf,
+}
+
+impl MeasuringOptions {
     /// A Jetson that has lost its GPU must say so, not crawl: there the CPU is used only when named.
     pub fn for_vehicle(config: &ModelConfig) -> Self {
         let needs_gpu = config.provider == ProviderChoice::Auto && is_jetson();
-        Self {
+        let model = ModelOptions {
             model: config.file.clone().unwrap_or_else(|| "tisc".into()),
             provider: if needs_gpu { ProviderChoice::Gpu } else { config.provider },
             runtime: config.runtime.clone().or_else(|| env::var_os(RUNTIME_VARIABLE).map(Into::into)),
             cache: config.cache.clone(),
-        }
+        };
+        let occlusion_model = config.occlusion_file.clone().unwrap_or_else(|| "o2r".into());
+        Self { model, occlusion: config.occlusion, occlusion_model }
     }
 
+    pub fn trunks(&self) -> Result<Trunks> {
+        let runtime = self.model.runtime()?;
+        let detector = self.model.load(&runtime, &self.model.model, Threads::All)?;
+        let occlusion = || self.model.load(&runtime, &self.occlusion_model, Threads::One);
+        Trunks::network(detector, (self.occlusion == Switch::On).then(occlusion).transpose()?)
+    }
+}
+
+impl ModelOptions {
     pub fn cache_folder(&self) -> Option<PathBuf> {
         self.cache.clone().or_else(|| Some(dirs::cache_dir()?.join("trepang")))
     }
 
     pub fn detector(&self) -> Result<Detector> {
-        let name = self.model.display();
-        let (model, known_animal) = match self.model.to_str() {
-            Some("tisc") => (Cow::Borrowed(TISC), Some(Bounds::around(KNOWN_ANIMAL.map(Into::into)))),
-            _ => (fs::read(&self.model).with_context(|| format!("cannot read the model {name}"))?.into(), None),
-        };
+        self.load(&self.runtime()?, &self.model, Threads::All)
+    }
+
+    fn runtime(&self) -> Result<Runtime> {
         let library = match self.runtime.clone().or_else(|| is_jetson().then(installed_gpu_library)?) {
             Some(library) => library,
             None => embedded_library().context("cannot unpack the built-in ONNX Runtime")?,
         };
-        let (runtime, cache, mut frame) = (&Runtime::load(&library)?, self.cache_folder(), Image::default());
+        Ok(Runtime::load(&library)?)
+    }
+
+    fn load(&self, runtime: &Runtime, path: &Path, threads: Threads) -> Result<Detector> {
+        let (name, animal) = (path.display(), Some(Bounds::around(KNOWN_ANIMAL.map(Into::into))));
+        let (model, known_animal) = match path.to_str() {
+            Some("tisc") => (Cow::Borrowed(TISC), animal),
+            Some("o2r") => (Cow::Borrowed(O2R), animal),
+            Some("o2r-apple") => (Cow::Borrowed(O2R_APPLE), None),
+            _ => (fs::read(path).with_context(|| format!("cannot read the model {name}"))?.into(), None),
+        };
+        let (cache, mut frame) = (self.cache_folder(), Image::default());
         Jpeg::new(true)?.decode(KNOWN_FRAME, &mut frame)?;
         let known = frame.picture().and_then(|both| both.halves()).context("the known frame is not a stereo pair")?;
-        let loading =
-            Loading { runtime, model: &model, choice: self.provider, cache: cache.as_deref(), known, known_animal };
+        let loading = Loading {
+            runtime,
+            model: &model,
+            choice: self.provider,
+            threads,
+            cache: cache.as_deref(),
+            known,
+            known_animal,
+        };
         let detector = loading.load().with_context(|| format!("cannot run the model {name}"))?;
         log::info!("running {name} on {}", detector.provider());
         Ok(detector)

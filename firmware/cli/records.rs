@@ -49,14 +49,19 @@ pub struct DetectionRecord<'a> {
     #[serde(rename = "box")]
     corners: [f64; 4],
     points: Option<[[f64; 2]; REPORTED_POINTS]>,
+    /// The box of what lies over it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    covered_by: Option<[f64; 4]>,
 }
 
 impl<'a> DetectionRecord<'a> {
-    pub fn new(class: &'a str, score: f32, Bounds { min, max }: Bounds, trunk: Option<Trunk>) -> Self {
+    pub fn new(class: &'a str, score: f32, bounds: Bounds, trunk: Option<Trunk>, cover: Option<Bounds>) -> Self {
+        let corners = |Bounds { min, max }| [min.x, min.y, max.x, max.y].map(|edge| rounded(edge, 2));
         Self {
             class,
             score: rounded(score.into(), 5),
-            corners: [min.x, min.y, max.x, max.y].map(|edge| rounded(edge, 2)),
+            corners: corners(bounds),
+            covered_by: cover.map(corners),
             points: trunk.map(|trunk| trunk.reported_points().map(|point| point.map(|axis| rounded(axis, 2)).into())),
         }
     }
@@ -109,7 +114,8 @@ impl SightingRecord {
                 trepang_infer::SEA_CUCUMBER,
                 sighting.score,
                 sighting.bounds,
-                Some(sighting.trunk),
+                sighting.trunk,
+                sighting.cover,
             ),
             lengths: Lengths::new(sighting.view.ok(), sighting.flags()),
             position_mm: sighting.position.map(|point| point.map(|axis| rounded(axis, 1)).into()),
@@ -120,7 +126,13 @@ impl SightingRecord {
 /// How a sighting is drawn on an overlay.
 pub fn mark(sighting: &Sighting) -> Mark {
     let label = format!("#{} {}", sighting.track, Lengths::new(sighting.view.ok(), sighting.flags()));
-    Mark { bounds: sighting.bounds, trunk: Some(sighting.trunk), label, doubtful: sighting.view.is_err() }
+    Mark {
+        bounds: sighting.bounds,
+        trunk: sighting.trunk,
+        cover: sighting.cover,
+        label,
+        doubtful: sighting.view.is_err(),
+    }
 }
 
 #[derive(Serialize)]

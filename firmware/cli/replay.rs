@@ -17,7 +17,7 @@ use trepang_service::{
 use trepang_vision::{MAX_ANIMALS, optics::Optics};
 
 use crate::{
-    model::ModelOptions,
+    model::MeasuringOptions,
     monitor::Baud,
     output,
     records::{self, AnimalRecord, FrameRecord},
@@ -55,7 +55,7 @@ pub struct Replay {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    model: ModelOptions,
+    model: MeasuringOptions,
 }
 
 pub fn frame_rate(text: &str) -> Result<f64, &'static str> {
@@ -81,7 +81,7 @@ impl Replay {
         let rig = calibration.rig(preview.eye, self.optics)?;
         let trunks = match &self.curves {
             Some(path) => Trunks::Drawn(curves::read(path, &names)?),
-            None => Trunks::network(self.model.detector()?)?,
+            None => self.model.trunks()?,
         };
         let mut overlays =
             self.out.as_ref().map(|out| Overlays::create(out, std::slice::from_ref(&self.input))).transpose()?;
@@ -92,7 +92,7 @@ impl Replay {
         };
         let link = self.serial.as_ref().map(connect).transpose()?;
         let (progress, mut totals) = (terminal::progress(names.len()), Totals::default());
-        replay::Replay::new(rig, trunks, self.fps, link).run(&mut source, |event| {
+        replay::Replay::new(rig, trunks, self.fps, link)?.run(&mut source, |event| {
             progress.inc(1);
             match event {
                 Event::Frame { name, left, report, .. } => {

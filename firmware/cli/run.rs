@@ -11,10 +11,9 @@ use trepang_board::Systemd;
 use trepang_service::{
     config::Config,
     live::{self, cameras::Cameras},
-    pipeline::Trunks,
 };
 
-use crate::model::ModelOptions;
+use crate::model::MeasuringOptions;
 
 #[derive(clap::Args)]
 pub struct ConfigFile {
@@ -38,11 +37,11 @@ impl Run {
         for signal in [SIGINT, SIGTERM] {
             signal_hook::flag::register(signal, stop.clone())?;
         }
-        let model = ModelOptions::for_vehicle(&config.model);
+        let model = MeasuringOptions::for_vehicle(&config.model);
         match live::run(
             &config,
             Cameras::new(&config.camera),
-            move || Trunks::network(model.detector()?),
+            move || model.trunks(),
             Systemd::from_environment()?,
             stop,
         )? {

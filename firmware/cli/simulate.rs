@@ -19,11 +19,15 @@ pub struct DiveOptions {
     /// One eye's size: any of a ZED's
     #[arg(long, default_value = "1280x720")]
     size: Size,
+    /// The share of sea cucumbers that have another, an urchin or a stone lying on them
+    #[arg(long, default_value = "0", value_parser = crate::detect::share)]
+    overlaps: f32,
 }
 
 impl DiveOptions {
     pub fn dive(&self, frames_per_second: f64) -> Result<Dive> {
-        Dive::new(self.seed, self.frames as usize, frames_per_second, self.size)
+        Ok(Dive::new(self.seed, self.frames as usize, frames_per_second, self.size)?
+            .with_overlaps(self.overlaps.into()))
     }
 }
 

@@ -12,7 +12,7 @@ use std::{
 
 use tempfile::TempDir;
 use trepang_board::{Systemd, monotonic_time};
-use trepang_infer::{Detector, Runtime};
+use trepang_infer::{Detector, Runtime, Threads};
 use trepang_service::{
     config::Config,
     live::{
@@ -55,6 +55,15 @@ impl Vehicle {
         camera: impl FnMut(&mut RawFrame) -> Result<(), Faults> + Send + 'static,
         model: impl FnOnce() -> Vec<u8> + Send + 'static,
     ) -> Self {
+        Self::start_with_occlusion(settings, camera, model, None)
+    }
+
+    pub fn start_with_occlusion(
+        settings: &str,
+        camera: impl FnMut(&mut RawFrame) -> Result<(), Faults> + Send + 'static,
+        model: impl FnOnce() -> Vec<u8> + Send + 'static,
+        occlusion: Option<Vec<u8>>,
+    ) -> Self {
         let (controller, folder, stop) =
             (Controller::new(), tempfile::tempdir().unwrap(), Arc::new(AtomicBool::new(false)));
         let text = frames::camera_settings(frames::SCENE.to_str().unwrap()) + "device = 'scripted'\n" + settings;
@@ -63,7 +72,12 @@ impl Vehicle {
         let (systemd, notifier, stopper) =
             (UnixDatagram::bind(&socket).unwrap(), Systemd::at(socket.as_os_str()).unwrap(), stop.clone());
         systemd.set_nonblocking(true).unwrap();
-        let load = || Trunks::network(Detector::on_cpu(&RUNTIME, &model())?);
+        let load = || {
+            Trunks::network(
+                Detector::on_cpu(&RUNTIME, &model(), Threads::All)?,
+                occlusion.map(|model| Detector::on_cpu(&RUNTIME, &model, Threads::One)).transpose()?,
+            )
+        };
         let service = thread::spawn(move || live::run(&config, Scripted(camera), load, notifier, stopper).unwrap());
         Self { controller, systemd, folder, stop, service }
     }

@@ -11,7 +11,7 @@ use embedded_graphics::{
     mono_font::{MonoTextStyleBuilder, iso_8859_1},
     pixelcolor::Rgb888,
     prelude::*,
-    primitives::{Circle, Polyline, PrimitiveStyle, Rectangle},
+    primitives::{Circle, Line, Polyline, PrimitiveStyle, Rectangle},
     text::{Baseline, Text},
 };
 use trepang_vision::{
@@ -22,10 +22,13 @@ use trepang_vision::{
 
 const SURE: Rgb888 = Rgb888::new(255, 230, 40);
 const DOUBTFUL: Rgb888 = Rgb888::new(255, 120, 200);
+const COVER: Rgb888 = Rgb888::new(90, 230, 255);
 
 pub struct Mark {
     pub bounds: Bounds,
     pub trunk: Option<Trunk>,
+    /// The box of what lies over it.
+    pub cover: Option<Bounds>,
     pub label: String,
     pub doubtful: bool,
 }
@@ -69,8 +72,17 @@ fn draw(mark: &Mark, canvas: &mut Canvas) -> Result<(), Infallible> {
     };
     let outline = Rectangle::with_corners(at(mark.bounds.min), at(mark.bounds.max));
     outline.into_styled(PrimitiveStyle::with_stroke(colour, 1)).draw(canvas)?;
+    let width = if large { 3 } else { 1 };
+    if let Some(cover) = mark.cover {
+        // A pointer from the cover's middle to the corner of the label that it explains.
+        let stroke = PrimitiveStyle::with_stroke(COVER, width.min(2));
+        Rectangle::with_corners(at(cover.min), at(cover.max)).into_styled(stroke).draw(canvas)?;
+        Line::new(at(cover.centre()), outline.top_left).into_styled(stroke).draw(canvas)?;
+        Circle::with_center(at(cover.centre()), 2 * width + 3)
+            .into_styled(PrimitiveStyle::with_fill(COVER))
+            .draw(canvas)?;
+    }
     if let Some(trunk) = mark.trunk {
-        let width = if large { 3 } else { 1 };
         Polyline::new(&trunk.reported_points().map(at))
             .into_styled(PrimitiveStyle::with_stroke(colour, width))
             .draw(canvas)?;

@@ -11,8 +11,8 @@ const LEAST_OVERLAP: f64 = 0.3;
 
 #[derive(Default)]
 pub struct Tally {
-    /// The length of each true animal that was ever wholly in view.
-    lengths: BTreeMap<u32, f64>,
+    /// For each true animal that was ever wholly in view: its length, and its hidden share in those frames.
+    animals: BTreeMap<u32, (f64, Vec<f64>)>,
     /// For each track, the frames in which it lay on each true animal.
     votes: BTreeMap<u32, BTreeMap<u32, u32>>,
     records: Vec<Animal>,
@@ -21,6 +21,8 @@ pub struct Tally {
 /// A true animal that has no record was missed; a record that has no true animal is false, or a second one.
 pub struct Row {
     pub true_length: Option<f64>,
+    /// The mean share of its trunk that was out of sight.
+    pub hidden: f64,
     pub record: Option<Animal>,
 }
 
@@ -33,20 +35,30 @@ impl Row {
 
 impl Tally {
     pub fn add(&mut self, report: &Report, truth: &[Seen]) {
-        self.lengths.extend(truth.iter().filter(|seen| seen.whole).map(|seen| (seen.id, seen.length)));
-        for sighting in &report.sightings {
-            let overlaps = truth.iter().map(|seen| (seen.bounds.overlap(&sighting.bounds), seen.id));
-            if let Some((LEAST_OVERLAP.., id)) = overlaps.max_by(|a, b| a.0.total_cmp(&b.0)) {
-                *self.votes.entry(sighting.track).or_default().entry(id).or_default() += 1;
-            }
+        for seen in truth.iter().filter(|seen| seen.whole) {
+            self.animals.entry(seen.id).or_insert((seen.length, Vec::new())).1.push(seen.hidden);
+        }
+        let pairs = report.sightings.iter().flat_map(|sighting| {
+            truth.iter().map(|seen| (seen.bounds.overlap(&sighting.bounds), sighting.track, seen.id))
+        });
+        let mut pairs: Vec<_> = pairs.filter(|pair| pair.0 >= LEAST_OVERLAP).collect();
+        pairs.sort_by(|a, b| a.0.total_cmp(&b.0));
+        // One to one, since the boxes of crossing animals are much alike.
+        while let Some((_, track, id)) = pairs.pop() {
+            *self.votes.entry(track).or_default().entry(id).or_default() += 1;
+            pairs.retain(|pair| pair.1 != track && pair.2 != id);
         }
         self.records.extend(&report.animals);
     }
 
     /// Animals that never came wholly into view are left out, with their records.
     pub fn rows(mut self) -> Vec<Row> {
-        let mut known: BTreeMap<_, _> =
-            self.lengths.iter().map(|(id, length)| (id, Row { true_length: Some(*length), record: None })).collect();
+        let row = |(length, hidden): &(f64, Vec<f64>)| Row {
+            true_length: Some(*length),
+            hidden: hidden.iter().sum::<f64>() / hidden.len() as f64,
+            record: None,
+        };
+        let mut known: BTreeMap<_, _> = self.animals.iter().map(|(id, animal)| (id, row(animal))).collect();
         let mut extra = Vec::new();
         self.records.sort_by_key(|record| std::cmp::Reverse(record.views));
         for record in self.records {
@@ -54,7 +66,7 @@ impl Tally {
             match votes.map(|(id, _)| known.get_mut(id)) {
                 Some(Some(row)) if row.record.is_none() => row.record = Some(record),
                 Some(None) => {}
-                _ => extra.push(Row { true_length: None, record: Some(record) }),
+                _ => extra.push(Row { true_length: None, hidden: 0.0, record: Some(record) }),
             }
         }
         known.into_values().chain(extra).collect()

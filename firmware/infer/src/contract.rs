@@ -9,7 +9,8 @@ pub const CONTROL_POINTS: usize = 5;
 pub const SEA_CUCUMBER: &str = "sea_cucumber";
 const LARGEST_SIDE: usize = 4096;
 const INPUT: &str = "one float input [1, 3, height, width] of at most 4096 a side";
-const OUTPUT: &str = "a pose output with 5 keypoints: [1, 4 + classes + 15, anchors], or [1, boxes, 21] after NMS";
+const OUTPUT: &str = "a pose output with 5 keypoints: [1, 4 + classes + 15, anchors], or [1, boxes, 21] after NMS; \
+    or O2RNet's [1, proposals, 5 + classes] and [1, proposals, 4 + classes]";
 /// For a model that does not state its own: Ultralytics pose models measure 0.12 to 0.17 on seabed photos.
 const USUAL_TRUNK_ERROR: f64 = 0.15;
 /// A small validation set must not leave a model unable to confirm anything.
@@ -30,6 +31,8 @@ pub enum Layout {
     Anchors,
     /// A row a box, already suppressed: corners, score, class, keypoints.
     Suppressed,
+    /// O2RNet's occluders and occludees, a row a proposal in each.
+    Branches,
 }
 
 pub struct Contract {
@@ -124,6 +127,9 @@ impl Contract {
         let trunk = CONTROL_POINTS * values_per_point;
         let shapes: Vec<&[usize]> = outputs.iter().map(|output| &output.shape[..]).collect();
         let (layout, has_breadth) = match shapes[..] {
+            [&[1, proposals, front], behind] if front == 5 + classes.len() && behind == [1, proposals, front - 1] => {
+                (Layout::Branches, false)
+            }
             [&[1, _, columns]] if columns == 6 + trunk => (Layout::Suppressed, false),
             [&[1, rows, _]] if rows == 4 + class_count + trunk => (Layout::Anchors, false),
             [&[1, rows, anchors], &[1, 1, breadths]] if rows == 4 + class_count + trunk && anchors == breadths => {
@@ -131,7 +137,7 @@ impl Contract {
             }
             _ => return Err(refuse()),
         };
-        if class_count == 1 {
+        if class_count == 1 && layout != Layout::Branches {
             classes = vec![SEA_CUCUMBER.to_owned()];
         }
         let stated = |key| metadata(session, key)?.parse().ok().filter(|share: &f64| (0.0..1.0).contains(share));

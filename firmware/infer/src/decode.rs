@@ -1,4 +1,4 @@
-//! From a network's output to detections in the picture's pixels.
+//! From a trunk network's output to detections in the picture's pixels.
 
 use ndarray::{ArrayView1, ArrayView2, s};
 use trepang_vision::{
@@ -25,13 +25,30 @@ pub struct Detection {
     pub score: f32,
     pub bounds: Bounds,
     /// These may lie outside the picture: clamping them would bend the curve.
-    pub controls: [Pixel; CONTROL_POINTS],
+    pub controls: Option<[Pixel; CONTROL_POINTS]>,
     pub breadth_px: Option<f64>,
+    /// From O2RNet: the chance that something lies over it, and the index of the detection that does.
+    pub covered: f32,
+    pub covered_by: Option<usize>,
 }
 
 impl Detection {
-    pub fn trunk(&self) -> Trunk {
-        Trunk::from_controls(&self.controls)
+    pub fn boxed(class: usize, score: f32, bounds: Bounds) -> Self {
+        Self { class, score, bounds, controls: None, breadth_px: None, covered: 0.0, covered_by: None }
+    }
+
+    pub fn trunk(&self) -> Option<Trunk> {
+        self.controls.as_ref().map(Trunk::from_controls)
+    }
+
+    /// The box that lies over it, among the detections that it came with.
+    pub fn cover(&self, all: &[Self]) -> Option<Bounds> {
+        Some(all.get(self.covered_by?)?.bounds)
+    }
+
+    /// The overlap of two boxes of one class.
+    pub(crate) fn fit(&self, other: &Self) -> f64 {
+        if self.class == other.class { self.bounds.overlap(&other.bounds) } else { 0.0 }
     }
 }
 
@@ -68,7 +85,8 @@ impl Decoder {
         outputs: &[Output],
         place: Placement,
         (least_score, only_class): (f32, Option<usize>),
-    ) -> Result<impl Iterator<Item = Detection>, InferError> {
+        out: &mut Vec<Detection>,
+    ) -> Result<(), InferError> {
         let table = Table::new(contract, outputs, place)?;
         self.candidates.clear();
         for entry in 0..table.columns.ncols() {
@@ -80,14 +98,13 @@ impl Decoder {
         self.candidates.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
         let same = match contract.layout {
             Layout::Suppressed => f64::INFINITY,
-            Layout::Anchors if contract.has_breadth => SAME,
-            Layout::Anchors => ULTRALYTICS_SAME,
+            _ if contract.has_breadth => SAME,
+            _ => ULTRALYTICS_SAME,
         };
         self.merged.clear();
         for &(score, entry, class) in &self.candidates {
             let found = table.detection(entry, score, class);
-            let is_twin = |kept: &Detection| kept.class == class && kept.bounds.overlap(&found.bounds) > same;
-            match self.merged.iter().position(|kept| is_twin(&kept.detection)) {
+            match self.merged.iter().position(|kept| kept.detection.fit(&found) > same) {
                 Some(twin) if contract.has_breadth => self.merged[twin].absorb(found),
                 None if self.merged.len() < MAX_DETECTIONS => {
                     self.merged.push(Merged { detection: found, weight: vote(score) })
@@ -95,47 +112,39 @@ impl Decoder {
                 _ => {}
             }
         }
-        Ok(self.merged.iter().map(|merged| merged.detection))
+        out.extend(self.merged.iter().map(|merged| merged.detection));
+        Ok(())
     }
 }
 
-fn vote(score: f32) -> f64 {
+pub(crate) fn vote(score: f32) -> f64 {
     f64::from(score).powi(2)
 }
 
 impl Merged {
     /// Several anchors see each animal, and their mean is steadier than the best of them.
-    fn absorb(&mut self, mut other: Detection) {
+    fn absorb(&mut self, other: Detection) {
         let own = &mut self.detection;
-        let tips_apart = |controls: &[Pixel; CONTROL_POINTS]| {
-            (controls[0] - own.controls[0]).norm() + (controls[4] - own.controls[4]).norm()
-        };
-        let forwards = tips_apart(&other.controls);
-        other.controls.reverse();
-        if forwards < tips_apart(&other.controls) {
-            other.controls.reverse();
-        }
+        let (Some(controls), Some(forwards)) = (own.controls, other.controls) else { return };
+        let tips_apart =
+            |other: &[Pixel; CONTROL_POINTS]| (other[0] - controls[0]).norm() + (other[4] - controls[4]).norm();
+        let mut backwards = forwards;
+        backwards.reverse();
+        let aligned = if tips_apart(&forwards) < tips_apart(&backwards) { forwards } else { backwards };
         // A trunk that lies another way is another opinion, and the mean of the two would be neither.
-        if tips_apart(&other.controls) > 0.5 * own.bounds.extent().norm() {
+        if tips_apart(&aligned) > 0.5 * own.bounds.extent().norm() {
             return;
         }
         self.weight += vote(other.score);
         let share = vote(other.score) / self.weight;
-        own.bounds = Bounds {
-            min: own.bounds.min.lerp(&other.bounds.min, share),
-            max: own.bounds.max.lerp(&other.bounds.max, share),
-        };
-        own.controls = std::array::from_fn(|index| own.controls[index].lerp(&other.controls[index], share));
+        own.bounds = own.bounds.lerp(&other.bounds, share);
+        own.controls = Some(std::array::from_fn(|index| controls[index].lerp(&aligned[index], share)));
         own.breadth_px = own.breadth_px.zip(other.breadth_px).map(|(own, other)| own + (other - own) * share);
     }
 }
 
 impl<'a> Table<'a> {
     fn new(contract: &'a Contract, outputs: &'a [Output], place: Placement) -> Result<Self, InferError> {
-        // One NaN means that the run went wrong, and then its other numbers cannot be trusted either.
-        if !outputs.iter().all(|output| output.values.iter().fold(true, |all, value| all & value.is_finite())) {
-            return Err(InferError::NotANumber);
-        }
         let main = &outputs[0];
         let view = ArrayView2::from_shape((main.shape[1], main.shape[2]), &main.values);
         let view = view.map_err(|error| InferError::Ort(error.to_string()))?;
@@ -147,7 +156,7 @@ impl<'a> Table<'a> {
         let column = self.columns.column(entry);
         match self.contract.layout {
             Layout::Suppressed => (column[4], column[5] as usize),
-            Layout::Anchors => (0..self.contract.classes.len())
+            _ => (0..self.contract.classes.len())
                 .map(|class| (column[4 + class], class))
                 .fold((0.0, 0), |best, next| if next.0 > best.0 { next } else { best }),
         }
@@ -158,16 +167,14 @@ impl<'a> Table<'a> {
         let (column, stride) = (self.columns.column(entry), self.contract.values_per_point);
         let [min, max] = match (self.contract.layout, pair(column, 0), pair(column, 2)) {
             (Layout::Suppressed, min, max) => [min, max],
-            (Layout::Anchors, centre, size) => [centre - size / 2.0, centre + size / 2.0],
+            (_, centre, size) => [centre - size / 2.0, centre + size / 2.0],
         }
         .map(|corner| self.place.to_picture(corner));
         let points = column.slice(s![column.len() - CONTROL_POINTS * stride..]);
         Detection {
-            class,
-            score,
-            bounds: Bounds { min, max },
-            controls: std::array::from_fn(|index| self.place.to_picture(pair(points, index * stride))),
+            controls: Some(std::array::from_fn(|index| self.place.to_picture(pair(points, index * stride)))),
             breadth_px: self.breadths.map(|breadths| f64::from(breadths[entry]) * self.place.scale().mean()),
+            ..Detection::boxed(class, score, Bounds { min, max })
         }
     }
 }

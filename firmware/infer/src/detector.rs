@@ -6,17 +6,24 @@ use trepang_wire::Provider;
 
 use crate::{
     Detection, InferError, Runtime,
-    contract::{Contract, Input},
-    decode::Decoder,
+    contract::{Contract, Input, Layout},
+    decode::{Decoder, MAX_DETECTIONS},
+    merge::Merger,
     network::Buffers,
-    provider::Plan,
+    provider::{Plan, Threads},
 };
 
-/// A trunk model, ready to run. It allocates only when a dynamic export meets a new shape of picture.
+enum Decoding {
+    Trunks(Decoder),
+    Branches(Merger),
+}
+
+/// A model, ready to run. It allocates only when a dynamic export meets a new shape of picture.
 pub struct Detector {
     buffers: Buffers,
     letterbox: Letterbox,
-    decoder: Decoder,
+    decoding: Decoding,
+    found: Vec<Detection>,
     input: Input,
     contract: Contract,
     provider: Provider,
@@ -24,8 +31,9 @@ pub struct Detector {
 }
 
 impl Detector {
-    pub fn on_cpu(runtime: &Runtime, model: &[u8]) -> Result<Self, InferError> {
-        let mut session = Plan::CPU.open(runtime, model)?;
+    pub fn on_cpu(runtime: &Runtime, model: &[u8], threads: Threads) -> Result<Self, InferError> {
+        let mut session =
+            Plan { provider: Provider::Cpu, cuda_graph: false, cache: None, threads }.open(runtime, model)?;
         let input = Input::of(&session)?;
         let buffers = Buffers::on_host(&mut session, input.precision, input.size)?;
         Self::with(session, input, buffers, Provider::Cpu)
@@ -44,8 +52,12 @@ impl Detector {
 
     fn with(session: Session, input: Input, buffers: Buffers, provider: Provider) -> Result<Self, InferError> {
         let contract = Contract::of(&session, &buffers.outputs)?;
-        let (letterbox, decoder) = (Letterbox::new(input.size), Decoder::new(&buffers.outputs));
-        Ok(Self { buffers, letterbox, decoder, input, contract, provider, session })
+        let decoding = match contract.layout {
+            Layout::Branches => Decoding::Branches(Merger::new(&buffers.outputs)),
+            _ => Decoding::Trunks(Decoder::new(&buffers.outputs)),
+        };
+        let (letterbox, found) = (Letterbox::new(input.size), Vec::with_capacity(MAX_DETECTIONS));
+        Ok(Self { buffers, letterbox, decoding, found, input, contract, provider, session })
     }
 
     fn reshape(&mut self, size: Size) -> Result<(), InferError> {
@@ -65,6 +77,10 @@ impl Detector {
         self.contract.sea_cucumber()
     }
 
+    pub fn has_trunks(&self) -> bool {
+        self.contract.layout != Layout::Branches
+    }
+
     /// The mean relative error of this model's trunk lengths.
     pub fn trunk_error(&self) -> f64 {
         self.contract.trunk_error
@@ -79,18 +95,29 @@ impl Detector {
         self.provider
     }
 
-    /// Best first, with boxes clipped to the picture.
+    /// Best first, with boxes clipped to the picture. O2RNet gives every class, since any can cover another.
     pub fn detect(
         &mut self,
         picture: &Picture,
         least_score: f32,
         only_class: Option<usize>,
-    ) -> Result<impl Iterator<Item = Detection>, InferError> {
+    ) -> Result<impl Iterator<Item = Detection> + use<'_>, InferError> {
         self.reshape(self.input.size_for(picture.size()))?;
         let place = self.letterbox.fill(picture, &mut self.buffers.input);
         self.buffers.run(&mut self.session)?;
-        let found = self.decoder.decode(&self.contract, &self.buffers.outputs, place, (least_score, only_class))?;
+        let outputs = &self.buffers.outputs;
+        // One NaN means that the run went wrong, and then its other numbers cannot be trusted either.
+        if !outputs.iter().all(|output| output.values.iter().fold(true, |all, value| all & value.is_finite())) {
+            return Err(InferError::NotANumber);
+        }
+        self.found.clear();
+        match &mut self.decoding {
+            Decoding::Trunks(decoder) => {
+                decoder.decode(&self.contract, outputs, place, (least_score, only_class), &mut self.found)?
+            }
+            Decoding::Branches(merger) => merger.merge([&outputs[0], &outputs[1]], place, least_score, &mut self.found),
+        }
         let frame = picture.size().bounds();
-        Ok(found.map(move |found| Detection { bounds: found.bounds.clipped(&frame), ..found }))
+        Ok(self.found.iter().map(move |found| Detection { bounds: found.bounds.clipped(&frame), ..*found }))
     }
 }

@@ -5,6 +5,7 @@ mod contract;
 mod decode;
 mod detector;
 mod loading;
+mod merge;
 mod network;
 mod nvidia;
 mod provider;
@@ -14,7 +15,7 @@ pub use contract::SEA_CUCUMBER;
 pub use decode::{Detection, MAX_DETECTIONS};
 pub use detector::Detector;
 pub use loading::Loading;
-pub use provider::ProviderChoice;
+pub use provider::{ProviderChoice, Threads};
 pub use runtime::{Runtime, installed_gpu_library};
 
 #[derive(Debug, thiserror::Error)]

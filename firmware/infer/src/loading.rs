@@ -5,12 +5,18 @@ use std::path::Path;
 use trepang_vision::{geometry::Bounds, image::Picture};
 use trepang_wire::Provider;
 
-use crate::{Detection, Detector, InferError, ProviderChoice, Runtime, cache::EngineCache, nvidia, provider::Plan};
+use crate::{
+    Detection, Detector, InferError, ProviderChoice, Runtime,
+    cache::EngineCache,
+    nvidia,
+    provider::{Plan, Threads},
+};
 
 pub struct Loading<'a> {
     pub runtime: &'a Runtime,
     pub model: &'a [u8],
     pub choice: ProviderChoice,
+    pub threads: Threads,
     /// Where compiled engines are kept between runs.
     pub cache: Option<&'a Path>,
     /// Two different pictures of an animal. Every provider must see in them what the CPU sees.
@@ -22,7 +28,7 @@ pub struct Loading<'a> {
 impl Loading<'_> {
     pub fn load(&self) -> Result<Detector, InferError> {
         let candidates = self.choice.candidates()?;
-        let mut cpu = Detector::on_cpu(self.runtime, self.model)?;
+        let mut cpu = Detector::on_cpu(self.runtime, self.model, self.threads)?;
         if let Some(animal) = self.known_animal
             && !cpu.detect(&self.known[0], 0.25, None)?.any(|found| found.bounds.overlap(&animal) > 0.5)
         {
@@ -62,7 +68,12 @@ impl Loading<'_> {
         if provider != Provider::Cuda && !cache.as_ref().is_some_and(EngineCache::is_sealed) {
             log::info!("building an engine for {provider}, which can take minutes");
         }
-        let plan = Plan { provider, cuda_graph, cache: cache.as_ref().map(|cache| cache.folder.as_path()) };
+        let plan = Plan {
+            provider,
+            cuda_graph,
+            cache: cache.as_ref().map(|cache| cache.folder.as_path()),
+            threads: self.threads,
+        };
         let outcome = plan.open(self.runtime, self.model).and_then(|session| {
             let mut detector = cpu.twin(session, &plan)?;
             self.compare(&mut detector, cpu)?;
@@ -96,12 +107,12 @@ impl Loading<'_> {
 fn agrees(expected: Option<Detection>, found: &[Detection]) -> bool {
     const SCORE: f32 = 0.05;
     let is_same = |expected: &Detection, found: &Detection| {
-        let (trunk, other) = (expected.trunk(), found.trunk());
-        let tolerance = 0.015 * trunk.length() + 0.5;
-        (found.class == expected.class
-            && (found.score - expected.score).abs() < SCORE
-            && found.bounds.overlap(&expected.bounds) > 0.85)
-            && (other.length() - trunk.length()).abs().max(other.distance_to(&trunk)) < tolerance
+        (found.score - expected.score).abs() < SCORE
+            && (found.covered - expected.covered).abs() < 2.0 * SCORE
+            && found.fit(expected) > 0.85
+            && expected.trunk().zip(found.trunk()).is_none_or(|(trunk, other)| {
+                (other.length() - trunk.length()).abs().max(other.distance_to(&trunk)) < 0.015 * trunk.length() + 0.5
+            })
     };
     found.first().is_none_or(|best| best.score < expected.map_or(0.0, |expected| expected.score) + SCORE)
         && expected.is_none_or(|expected| found.iter().any(|found| is_same(&expected, found)))
@@ -115,7 +126,7 @@ mod tests {
 
     fn animal(score: f32, length: f64) -> Detection {
         let controls = [0.0, 0.25, 0.5, 0.75, 1.0].map(|t| Pixel::new(t * length, 50.0));
-        Detection { class: 0, score, bounds: Bounds::around(controls).grown(20.0), controls, breadth_px: None }
+        Detection { controls: Some(controls), ..Detection::boxed(0, score, Bounds::around(controls).grown(20.0)) }
     }
 
     #[test]

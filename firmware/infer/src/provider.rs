@@ -52,16 +52,23 @@ impl ProviderChoice {
     }
 }
 
+/// How many of the CPU's cores a network takes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Threads {
+    All,
+    /// Only the thread that runs it.
+    One,
+}
+
 #[derive(Clone, Copy)]
 pub struct Plan<'a> {
     pub provider: Provider,
     pub cuda_graph: bool,
     pub cache: Option<&'a Path>,
+    pub threads: Threads,
 }
 
 impl Plan<'_> {
-    pub const CPU: Self = Self { provider: Provider::Cpu, cuda_graph: false, cache: None };
-
     pub fn open(&self, runtime: &Runtime, model: &[u8]) -> Result<Session, InferError> {
         let cache = self.cache.map(Path::display);
         let providers = match self.provider {
@@ -92,7 +99,8 @@ impl Plan<'_> {
             .with_flush_to_zero()?
             .with_config_entry("session.force_spinning_stop", "1")?;
         // Left to itself the runtime counts every core, even those that a container or `taskset` withholds.
-        let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let threads = if self.threads == Threads::All { cores.min(MOST_THREADS) } else { 1 };
         Ok(builder.with_intra_threads(threads)?.with_execution_providers(providers)?.commit_from_memory(model)?)
     }
 }

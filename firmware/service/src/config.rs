@@ -62,6 +62,9 @@ pub struct ModelConfig {
     pub file: Option<PathBuf>,
     #[serde(deserialize_with = "parsed")]
     pub provider: ProviderChoice,
+    #[serde(deserialize_with = "parsed")]
+    pub occlusion: crate::occlusion::Switch,
+    pub occlusion_file: Option<PathBuf>,
     pub runtime: Option<PathBuf>,
     pub cache: Option<PathBuf>,
 }
@@ -137,8 +140,14 @@ impl Config {
     pub fn parse(text: &str, folder: &Path) -> Result<Self> {
         let mut config: Self = toml::from_str(text).map_err(|error| anyhow!("{}", error.to_string().trim_end()))?;
         let (camera, model, link) = (&mut config.camera, &mut config.model, &mut config.link);
-        let optional =
-            [&mut camera.right_device, &mut model.file, &mut model.runtime, &mut model.cache, &mut link.serial];
+        let optional = [
+            &mut camera.right_device,
+            &mut model.file,
+            &mut model.occlusion_file,
+            &mut model.runtime,
+            &mut model.cache,
+            &mut link.serial,
+        ];
         for path in optional.into_iter().flatten().chain([
             &mut camera.device,
             &mut camera.calibration,

@@ -28,6 +28,11 @@ impl<T> End<T> {
         self.0.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// Never waits.
+    pub fn take_now(&self) -> Option<T> {
+        self.state().0.pop_front()
+    }
+
     /// Returns whether the other end is still there.
     pub fn give(&self, item: T) -> bool {
         let (items, gone) = &mut *self.state();

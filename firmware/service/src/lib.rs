@@ -9,6 +9,7 @@ pub mod folder;
 mod handoff;
 pub mod link;
 pub mod live;
+pub mod occlusion;
 pub mod pipeline;
 pub mod replay;
 pub mod report;

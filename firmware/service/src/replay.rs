@@ -13,6 +13,7 @@ use trepang_wire::{Faults, State};
 use crate::{
     handoff::{End, handoff},
     link::Link,
+    occlusion::Pace,
     pipeline::{Frame, Pipeline, Trunks},
     report::Report,
     source::{Source, StereoImage},
@@ -53,11 +54,12 @@ pub struct Replay {
 }
 
 impl Replay {
-    pub fn new(rig: Rig, trunks: Trunks, frames_per_second: f64, mut link: Option<Link<Uart>>) -> Self {
+    pub fn new(rig: Rig, trunks: Trunks, frames_per_second: f64, mut link: Option<Link<Uart>>) -> Result<Self> {
         if let Some(link) = &mut link {
             (link.status.provider, link.status.state) = (trunks.provider(), State::Measuring);
         }
-        Self { pipeline: Pipeline::new(rig, trunks), eye: rig.size, frames_per_second, link, line_failure: None }
+        let pipeline = Pipeline::new(rig, trunks, Pace::Replay)?;
+        Ok(Self { pipeline, eye: rig.size, frames_per_second, link, line_failure: None })
     }
 
     /// `watch` is told of each frame in order. If it fails, the replay stops.

@@ -14,7 +14,10 @@ pub struct Sighting {
     pub track: u32,
     pub score: f32,
     pub bounds: Bounds,
-    pub trunk: Trunk,
+    /// `None` for an animal that only the occlusion check saw.
+    pub trunk: Option<Trunk>,
+    /// The box of what lies over it.
+    pub cover: Option<Bounds>,
     /// From this frame alone, or why it gave no length.
     pub view: Result<Estimate, Flags>,
     /// Fused over the track so far.

@@ -25,7 +25,7 @@ pub struct Subject {
     breadth_px: Option<f64>,
     /// The standard deviation of the trunk's length, as a share of it.
     doubt: f64,
-    cut_off: bool,
+    pub cut_off: bool,
     pub ends_track: bool,
 }
 
@@ -46,14 +46,14 @@ impl Subject {
         }
     }
 
-    pub fn detected(found: &Detection, doubt: f64, sure_score: f32, frame: &Bounds) -> Self {
-        let trunk = found.trunk();
+    pub fn detected(found: &Detection, doubt: f64, sure_score: f32, frame: &Bounds) -> Option<Self> {
+        let trunk = found.trunk()?;
         // A network ends a cut animal's trunk well inside the picture, so it must be seen to have room beyond its tips.
         let margin = (0.05 * trunk.length()).max(0.006 * frame.extent().x);
         let cut_off = trunk.reported_points().iter().any(|&point| frame.inset(point) < margin)
             || trunk.beyond_tips(0.25).iter().any(|&beyond| frame.inset(beyond) < 0.0);
         let candidate = Candidate { bounds: found.bounds, score: found.score, is_sure: found.score >= sure_score };
-        Self { track: None, candidate, trunk, breadth_px: found.breadth_px, doubt, cut_off, ends_track: false }
+        Some(Self { track: None, candidate, trunk, breadth_px: found.breadth_px, doubt, cut_off, ends_track: false })
     }
 
     /// Whether this is a second box on an animal, or on a part of it. Neighbours and crossing animals are not.
@@ -66,7 +66,13 @@ impl Subject {
         self.breadth_px.unwrap_or(USUAL_BREADTH * self.trunk.length())
     }
 
-    pub fn measure(&self, stereo: &mut Stereo, eyes: &[Plane; 2], faults: Faults) -> Result<(View, Point), Unmeasured> {
+    pub fn measure(
+        &self,
+        stereo: &mut Stereo,
+        eyes: &[Plane; 2],
+        faults: Faults,
+        minds_cover: bool,
+    ) -> Result<(View, Point), Unmeasured> {
         if !faults.is_empty() {
             return Err(Flags::CAMERA_FAULT.into());
         }
@@ -74,6 +80,9 @@ impl Subject {
             return Err(Flags::CUT_OFF.into());
         }
         let measured = stereo.measure(eyes, &self.trunk, self.breadth())?;
+        if minds_cover && measured.is_overhung {
+            return Err(Unmeasured { flags: Flags::COVERED, position: Some(measured.position) });
+        }
         let view = View {
             length: measured.length,
             own_sigma: measured.sigma,

@@ -77,6 +77,10 @@ impl Bounds {
         Self { min: self.min + shift, max: self.max + shift }
     }
 
+    pub fn lerp(&self, other: &Self, share: f64) -> Self {
+        Self { min: self.min.lerp(&other.min, share), max: self.max.lerp(&other.max, share) }
+    }
+
     pub fn clipped(&self, to: &Self) -> Self {
         Self { min: self.min.sup(&to.min).inf(&to.max), max: self.max.inf(&to.max).sup(&to.min) }
     }

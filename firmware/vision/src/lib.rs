@@ -15,6 +15,7 @@ pub mod optics;
 pub mod stereo;
 pub mod tracks;
 pub mod trunk;
+pub mod views;
 
 /// The most animals that are followed and measured in one frame.
 pub const MAX_ANIMALS: usize = 64;

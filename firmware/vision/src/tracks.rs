@@ -4,14 +4,15 @@ use trepang_wire::Flags;
 
 use crate::{
     MAX_ANIMALS,
-    fusion::{Estimate, Fusion, View},
+    fusion::{Estimate, View},
     geometry::{Bounds, Pixel, Size},
+    views::{Cover, Views},
 };
 
 /// When full, the track that has gone unseen longest ends early, and is counted in `evicted`.
 pub const MAX_TRACKS: usize = 4 * MAX_ANIMALS;
 /// The most tracks that can end in one frame.
-pub const MAX_ENDED: usize = MAX_TRACKS + MAX_ANIMALS;
+pub const MAX_ENDED: usize = MAX_TRACKS + 3 * MAX_ANIMALS;
 /// A detection needs this score to start a track. Weaker ones only keep a track going.
 pub const STARTING_SCORE: f32 = 0.35;
 const CONFIRMING_SIGHTINGS: u32 = 3;
@@ -51,13 +52,36 @@ struct Track {
     last_seen_s: f64,
     sightings: u32,
     was_sure: bool,
+    had_length: bool,
     missed: u32,
-    fusion: Fusion,
-    flags: Flags,
+    /// Checks that found it to be a part of another track's animal, less those that did not.
+    fragment_votes: i32,
+    views: Views,
+}
+
+/// A track after one more frame.
+#[derive(Clone, Copy)]
+pub struct Observed {
+    /// That frame's view, if it may be reported.
+    pub view: Result<View, Flags>,
+    pub so_far: Option<Estimate>,
+    pub is_first_length: bool,
+}
+
+impl Track {
+    fn overlap(&self, seen: &Bounds, frame: &Bounds) -> f64 {
+        self.expected.map_or(0.0, |expected| {
+            // A margin lets a thin box survive a slide of its own width.
+            let margin = 0.1 * expected.extent().max();
+            expected.clipped(frame).grown(margin).overlap(&seen.grown(margin))
+        })
+    }
 }
 
 pub struct Tracker {
     frame: Bounds,
+    /// How a new track starts.
+    first_cover: Cover,
     tracks: Vec<Track>,
     /// Overlap, track and candidate.
     pairs: Vec<(f64, usize, usize)>,
@@ -71,9 +95,10 @@ pub struct Tracker {
 }
 
 impl Tracker {
-    pub fn new(size: Size) -> Self {
+    pub fn new(size: Size, first_cover: Cover) -> Self {
         Self {
             frame: size.bounds(),
+            first_cover,
             tracks: Vec::with_capacity(MAX_TRACKS),
             pairs: Vec::with_capacity(MAX_TRACKS * MAX_ANIMALS),
             ended: Vec::with_capacity(MAX_ENDED),
@@ -104,11 +129,7 @@ impl Tracker {
         let candidates = &candidates[..candidates.len().min(MAX_ANIMALS)];
         self.pairs.clear();
         for (index, track) in self.tracks.iter().enumerate() {
-            let Some(expected) = track.expected else { continue };
-            // A margin lets a thin box survive a slide of its own width.
-            let margin = 0.1 * expected.extent().max();
-            let visible = expected.clipped(&self.frame).grown(margin);
-            let overlaps = candidates.iter().map(|candidate| visible.overlap(&candidate.bounds.grown(margin)));
+            let overlaps = candidates.iter().map(|candidate| track.overlap(&candidate.bounds, &self.frame));
             let close = overlaps.enumerate().filter(|(_, overlap)| *overlap >= LEAST_OVERLAP);
             // An established track has first claim, or a stray second box would take its animal from it.
             let seniority = if track.sightings >= CONFIRMING_SIGHTINGS { 0.25 } else { 0.0 };
@@ -126,20 +147,75 @@ impl Tracker {
         }
         for (id, candidate) in ids.iter_mut().zip(candidates) {
             if id.is_none() && candidate.score >= STARTING_SCORE {
-                *id = Some(self.next_id);
-                self.open(self.next_id, Some(candidate.bounds));
-                self.next_id = self.next_id.wrapping_add(1);
+                *id = Some(self.open_next(candidate.bounds));
             }
-            if let Some(track) = self.tracks.iter_mut().find(|track| Some(track.id) == *id) {
+            if let Some(track) = id.and_then(|id| self.track_mut(id)) {
                 track.was_sure |= candidate.is_sure;
             }
         }
         ids
     }
 
+    /// Gives a track to an animal that only the occlusion check saw. `is_taken` names those that it saw otherwise.
+    pub fn sight_untraced(&mut self, candidate: Candidate, is_taken: impl Fn(u32) -> bool) -> u32 {
+        let free = self.tracks.iter().filter(|track| !is_taken(track.id));
+        let fits = free.map(|track| (track.overlap(&candidate.bounds, &self.frame), track.id));
+        let best = fits.filter(|fit| fit.0 >= LEAST_OVERLAP).max_by(|a, b| a.0.total_cmp(&b.0));
+        let id = best.map_or_else(|| self.open_next(candidate.bounds), |(_, id)| id);
+        if let Some(track) = self.track_mut(id) {
+            track.expected = if track.missed > 0 { Some(candidate.bounds) } else { track.expected };
+            // Checks are far apart, so each counts twice.
+            (track.sightings, track.was_sure) = (track.sightings.saturating_add(1), track.was_sure | candidate.is_sure);
+        }
+        id
+    }
+
+    /// What the occlusion network makes of a track's animal.
+    pub fn second_opinion(&mut self, id: u32, is_sure: bool, is_fragment: bool) {
+        if let Some(track) = self.track_mut(id) {
+            track.was_sure |= is_sure;
+            track.fragment_votes = track.fragment_votes.saturating_add(if is_fragment { 1 } else { -1 });
+        }
+    }
+
+    pub fn check(&mut self, id: u32, is_covered: bool) {
+        if let Some(track) = self.track_mut(id) {
+            track.views.check(is_covered);
+        }
+    }
+
+    fn track(&self, id: u32) -> Option<&Track> {
+        self.tracks.iter().find(|track| track.id == id)
+    }
+
+    fn track_mut(&mut self, id: u32) -> Option<&mut Track> {
+        self.tracks.iter_mut().find(|track| track.id == id)
+    }
+
+    pub fn cover(&self, id: u32) -> Option<Cover> {
+        Some(self.track(id)?.views.cover())
+    }
+
+    /// Where a track should be now, if that is in the picture.
+    pub fn expected(&self, id: u32) -> Option<Bounds> {
+        Some(self.track(id)?.expected?.clipped(&self.frame)).filter(|bounds| bounds.area() > 0.0)
+    }
+
+    /// How far the picture moved in this frame.
+    pub fn slide(&self) -> Pixel {
+        self.slide
+    }
+
+    fn open_next(&mut self, bounds: Bounds) -> u32 {
+        let id = self.next_id;
+        self.open(id, Some(bounds));
+        self.next_id = id.wrapping_add(1);
+        id
+    }
+
     /// Makes sure of a track that the user has named. It lasts until [`Tracker::end`].
     pub fn name(&mut self, id: u32) {
-        if !self.tracks.iter().any(|track| track.id == id) {
+        if self.track(id).is_none() {
             self.open(id, None);
         }
     }
@@ -156,24 +232,18 @@ impl Tracker {
             expected,
             first_seen_s: self.time_s,
             last_seen_s: self.time_s,
+            views: Views::new(self.first_cover),
             ..Track::default()
         });
     }
 
-    /// Adds this frame's result to a track, and gives its length so far.
-    pub fn observe(&mut self, id: u32, result: Result<View, Flags>) -> Option<Estimate> {
-        let track = self.tracks.iter_mut().find(|track| track.id == id)?;
-        (track.last_seen_s, track.missed, track.sightings) = (self.time_s, 0, track.sightings.saturating_add(1));
-        match result {
-            Ok(view) => track.fusion.add(view),
-            Err(flags) => track.flags |= flags,
-        }
-        track.fusion.estimate()
-    }
-
-    /// How many frames have given this track a length.
-    pub fn views(&self, id: u32) -> u32 {
-        self.tracks.iter().find(|track| track.id == id).map_or(0, |track| track.fusion.views())
+    /// Adds this frame's result to a track.
+    pub fn observe(&mut self, id: u32, result: Result<View, Flags>) -> Option<Observed> {
+        let (time_s, track) = (self.time_s, self.track_mut(id)?);
+        (track.last_seen_s, track.missed, track.sightings) = (time_s, 0, track.sightings.saturating_add(1));
+        let view = track.views.add(result);
+        let is_first_length = view.is_ok() && !std::mem::replace(&mut track.had_length, true);
+        Some(Observed { view, so_far: track.views.estimate().ok(), is_first_length })
     }
 
     pub fn end(&mut self, id: u32) {
@@ -192,15 +262,11 @@ impl Tracker {
 
     fn end_where(&mut self, least_sightings: u32, is_over: impl Fn(&Track) -> bool) {
         let over = self.tracks.extract_if(.., |track| is_over(track));
-        let real =
-            over.filter(|track| track.expected.is_none() || track.was_sure && track.sightings >= least_sightings);
-        self.ended.extend(real.map(|track| {
-            let (estimate, views) = (track.fusion.estimate(), track.fusion.views());
-            let flags = match estimate {
-                Some(_) => Flags::empty(),
-                None if views > 0 => track.flags | Flags::AMBIGUOUS,
-                None => track.flags,
-            };
+        let is_confirmed =
+            |track: &Track| track.was_sure && track.sightings >= least_sightings && track.fragment_votes <= 0;
+        self.ended.extend(over.filter(|track| track.expected.is_none() || is_confirmed(track)).map(|track| {
+            let (estimate, views) = (track.views.estimate(), track.views.count());
+            let (estimate, flags) = (estimate.ok(), estimate.err().unwrap_or_default());
             Animal { track: track.id, first_seen_s: track.first_seen_s, estimate, views, flags }
         }));
     }

@@ -29,6 +29,8 @@ bitflags! {
         const AMBIGUOUS = 1 << 6;
         /// The frame had a fault.
         const CAMERA_FAULT = 1 << 7;
+        /// Only the occlusion network saw it, and that draws no trunk.
+        const NO_TRUNK = 1 << 8;
     }
 
     impl Faults: u32 {

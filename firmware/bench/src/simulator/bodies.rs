@@ -45,10 +45,13 @@ fn spine(base: Sphere, reach: Point, tip_colour: Colour, count: u32) -> impl Ite
 }
 
 impl Body {
-    pub fn sea_cucumber(place: Point, rng: &mut Rng) -> Self {
+    /// It drapes itself over `under`, where they meet.
+    pub fn sea_cucumber(place: Point, under: Option<&Self>, rng: &mut Rng) -> Self {
         let length = between(rng, 110.0, 260.0);
         let radius = length * between(rng, 0.1, 0.15);
         let (heading, curl, wave) = (between(rng, 0.0, TAU), between(rng, -2.0, 2.0), between(rng, -0.35, 0.35));
+        // Across the one below, at 30 degrees or more.
+        let heading = under.and_then(Self::heading).map_or(heading, |below| below + PI / 6.0 + heading / 3.0);
         let rearing = if rng.u8(..3) == 0 { between(rng, 0.3, 0.8) } else { 0.0 };
         let mut at = Point::zeros();
         let axis: [Point; AXIS_POINTS] = std::array::from_fn(|index| {
@@ -59,6 +62,7 @@ impl Body {
             at
         });
         let axis = axis.map(|point| point - axis[AXIS_POINTS / 2] + place + Point::z() * 0.9 * radius);
+        let axis = under.map_or(axis, |under| under.draped_with(axis, radius));
         let skin = Colour::new(0.36, 0.3, 0.19).lerp(&Colour::new(0.3, 0.34, 0.24), rng.f32())
             * between(rng, 0.55, 1.4) as f32;
         let trunk: Vec<Sphere> = (0..AXIS_POINTS)
@@ -83,6 +87,48 @@ impl Body {
         }
         let shadows = trunk.into_iter().skip(8).step_by(10).collect();
         Self { kind: Kind::SeaCucumber { axis: Box::new(axis), breadth: 2.0 * radius }, place, spheres, shadows }
+    }
+
+    /// The spheres that hide what lies behind them. Spines do not.
+    pub fn solids(&self) -> impl Iterator<Item = &Sphere> {
+        self.spheres.iter().filter(|sphere| sphere.radius > 7.0)
+    }
+
+    fn heading(&self) -> Option<f64> {
+        let Kind::SeaCucumber { axis, .. } = &self.kind else { return None };
+        let chord = axis[AXIS_POINTS - 1] - axis[0];
+        Some(chord.y.atan2(chord.x))
+    }
+
+    fn draped_with(&self, axis: [Point; AXIS_POINTS], radius: f64) -> [Point; AXIS_POINTS] {
+        let rises = axis.map(|point| {
+            let rise = |solid: &Sphere| {
+                let clearance = (0.85 * (solid.radius + radius)).powi(2) - (solid.centre - point).xy().norm_squared();
+                if clearance > 0.0 { solid.centre.z + clearance.sqrt() - point.z } else { 0.0 }
+            };
+            self.solids().map(rise).fold(0.0, f64::max)
+        });
+        let mut draped = axis;
+        for (index, point) in draped.iter_mut().enumerate() {
+            let eased = |(from, rise): (usize, &f64)| rise * (-(from.abs_diff(index) as f64 / 25.0).powi(2)).exp();
+            point.z += rises.iter().enumerate().map(eased).fold(0.0, f64::max);
+        }
+        draped
+    }
+
+    /// Another sea cucumber, an urchin or a stone, lying on this one or just beside it.
+    pub fn cover(&self, rng: &mut Rng) -> Option<Self> {
+        let Kind::SeaCucumber { axis, breadth } = &self.kind else { return None };
+        // A covered tip is what shortens a length, so most covers are near one.
+        let from_tip = (rng.f64().powi(2) * AXIS_POINTS as f64 / 2.0) as usize;
+        let on = axis[if rng.bool() { from_tip } else { AXIS_POINTS - 1 - from_tip }];
+        let mut near = |reach: f64| on + towards(between(rng, 0.0, TAU), 0.0) * between(rng, 0.0, reach);
+        let (close, loose) = (near(18.0), near(55.0));
+        Some(match rng.u8(..7) {
+            0..3 => Self::sea_cucumber(loose.xy().push(0.0), Some(self), rng),
+            3..6 => Self::urchin(close + Point::z() * 0.2 * *breadth, rng),
+            _ => Self::stone(close + Point::z() * *breadth, rng),
+        })
     }
 
     pub fn urchin(place: Point, rng: &mut Rng) -> Self {

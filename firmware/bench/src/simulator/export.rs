@@ -32,16 +32,24 @@ impl Dive {
             film.read(index, &mut image)?;
             sides.iter().zip(&image.images).try_for_each(|(side, image)| save_jpeg(image, &side.join(name)))?;
             let truth = self.truth(index);
-            curves.push(json!({"frame": name, "animals": truth.iter().filter(|seen| seen.whole).map(curve).collect::<Vec<_>>()}));
+            let clear = truth.iter().filter(|seen| seen.whole && seen.hidden == 0.0);
+            curves.push(json!({"frame": name, "animals": clear.map(curve).collect::<Vec<_>>()}));
             images.push(
                 json!({"id": index, "file_name": format!("left/{name}"), "width": eye.width, "height": eye.height}),
             );
             let urchins = self.nearby(index).filter(|(body, _)| matches!(body.kind, Kind::Urchin));
-            let urchins = urchins.filter_map(|(body, _)| self.bounds_of(body, &self.pose(index)));
-            for mut label in
-                truth.iter().map(|seen| trunk_label(seen, eye)).chain(urchins.map(|bounds| box_label(2, &bounds)))
-            {
-                (label["id"], label["image_id"]) = (json!(labels.len() + 1), json!(index));
+            let label_id = |body: u32| json!(index * self.bodies.len() + body as usize + 1);
+            let urchins =
+                urchins.filter_map(|(body, id)| Some((box_label(2, &self.bounds_of(body, &self.pose(index))?), id)));
+            let animals = truth.iter().map(|seen| {
+                let mut label = trunk_label(seen, eye);
+                (label["track"], label["length_mm"], label["whole"]) =
+                    (json!(seen.id), json!(seen.length), json!(seen.whole));
+                (label["hidden"], label["covered_by"]) = (json!(seen.hidden), seen.covered_by.map(label_id).into());
+                (label, seen.id)
+            });
+            for (mut label, id) in animals.chain(urchins) {
+                (label["id"], label["image_id"]) = (label_id(id), json!(index));
                 labels.push(label);
             }
             progress();

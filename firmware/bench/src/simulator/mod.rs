@@ -41,6 +41,9 @@ pub struct Seen {
     pub breadth_px: f64,
     /// Both eyes see it from tip to tip.
     pub whole: bool,
+    /// The share of its axis that other bodies hide from the left eye, and the one that hides most.
+    pub hidden: f64,
+    pub covered_by: Option<u32>,
 }
 
 pub struct Dive {
@@ -87,7 +90,7 @@ impl Dive {
         let (mut bodies, mut along) = (Vec::new(), -400.0);
         while along < SPEED_MM_S * frames as f64 / frames_per_second + SIGHT_MM {
             let lane = between(&mut rng, -0.33, 0.4) * altitude;
-            bodies.push(Body::sea_cucumber(Point::new(lane, along, 0.0), &mut rng));
+            bodies.push(Body::sea_cucumber(Point::new(lane, along, 0.0), None, &mut rng));
             for side in [-1.0, 1.0] {
                 let place = Point::new(
                     lane + side * between(&mut rng, 240.0, 600.0),
@@ -105,6 +108,15 @@ impl Dive {
         bodies.sort_by(|a, b| a.place.y.total_cmp(&b.place.y));
         let true_rig = rig(eye, 0.0)?;
         Ok(Self { seed, frames, frames_per_second, true_rig, altitude, pitch, bodies, bed, water })
+    }
+
+    /// Lays something on this share of the sea cucumbers.
+    pub fn with_overlaps(mut self, share: f64) -> Self {
+        let mut rng = Rng::with_seed(!self.seed);
+        let covers = self.bodies.iter().filter_map(|body| (rng.f64() < share).then(|| body.cover(&mut rng))?);
+        self.bodies.extend(covers.collect::<Vec<_>>());
+        self.bodies.sort_by(|a, b| a.place.y.total_cmp(&b.place.y));
+        self
     }
 
     /// The rig as its calibration file has it, which is not quite as it is.
@@ -144,10 +156,30 @@ impl Dive {
             .filter(|visible| all.area() > 0.0 && visible.area() > 0.15 * all.area())
     }
 
+    fn hidden(&self, frame: usize, (body, id): (&Body, u32), axis: &[Point]) -> (f64, Option<u32>) {
+        let eye = self.pose(frame).inverse().translation.vector;
+        let neighbours =
+            self.nearby(frame).filter(|other| other.1 != id && (other.0.place - body.place).norm() < 400.0);
+        let hidden_by = |other: &Body| {
+            let is_behind = |point: &&Point| {
+                let (range, direction) = ((*point - eye).norm(), (*point - eye).normalize());
+                other.solids().any(|solid| {
+                    let along = (solid.centre - eye).dot(&direction);
+                    along < range - 0.5 * solid.radius && (eye + direction * along - solid.centre).norm() < solid.radius
+                })
+            };
+            axis.iter().filter(is_behind).count()
+        };
+        let most = neighbours.map(|(other, id)| (hidden_by(other), id)).max().filter(|(points, _)| *points > 0);
+        most.map_or((0.0, None), |(points, id)| (points as f64 / axis.len() as f64, Some(id)))
+    }
+
     pub fn truth(&self, frame: usize) -> Vec<Seen> {
         let (pose, rig) = (self.pose(frame), &self.true_rig);
         let seen = |(body, id): (&Body, u32)| {
             let Kind::SeaCucumber { axis, breadth } = &body.kind else { return None };
+            let bounds = self.bounds_of(body, &pose)?;
+            let (hidden, covered_by) = self.hidden(frame, (body, id), &axis[..]);
             let axis = axis.map(|point| pose.transform_point(&point.into()).coords);
             let inside =
                 |pixel: Option<Pixel>| pixel.is_some_and(|pixel| self.true_rig.size.bounds().inset(pixel) > 8.0);
@@ -156,7 +188,9 @@ impl Dive {
             Some(Seen {
                 id,
                 length: path_length(&axis),
-                bounds: self.bounds_of(body, &pose)?,
+                bounds,
+                hidden,
+                covered_by,
                 points: axis
                     .iter()
                     .map(|&point| rig.left.project(point))

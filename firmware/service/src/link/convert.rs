@@ -30,7 +30,7 @@ pub fn sighting(time_s: f64, sighting: &report::Sighting, mounting: Option<&Moun
         position_mm: Position::new(
             sighting.position.map(|point| mounting.map_or(point, |mounting| mounting.to_vehicle(point)).into()),
         ),
-        heading_deg: sighting.trunk.heading_degrees().round() as u8 % 180,
+        heading_deg: sighting.trunk.map_or(0, |trunk| trunk.heading_degrees().round() as u8 % 180),
         length_mm,
         sigma_mm,
         breadth_mm: breadth.and_then(|breadth| u8::try_from(breadth.round() as u32).ok()).unwrap_or_default(),

@@ -13,6 +13,7 @@ use super::{
 };
 use crate::{
     config::Config,
+    occlusion::Pace,
     pipeline::{Frame, Pipeline, Trunks},
     report::Report,
 };
@@ -24,7 +25,7 @@ pub fn run(config: &Config, load: impl FnOnce() -> Result<Trunks>, shared: &Shar
     let rig = config.camera.read_rig().inspect_err(report_as(Faults::MISCALIBRATED))?;
     let trunks = load().inspect_err(report_as(Faults::MODEL_FAILED))?;
     lock(&shared.bulletin).link.status.provider = trunks.provider();
-    let (mut pipeline, mut unpacker) = (Pipeline::new(rig, trunks), Unpacker::new(&config.camera)?);
+    let (mut pipeline, mut unpacker) = (Pipeline::new(rig, trunks, Pace::Live)?, Unpacker::new(&config.camera)?);
     let (mut raw, mut report, mut statistics) = (RawFrame::new(rig.size), Report::new(), Statistics::new());
     let hot_interval_s = 1.0 / f64::from(config.thermal.hot_fps.get());
     let mut last_frame_s = f64::NEG_INFINITY;
@@ -39,15 +40,12 @@ pub fn run(config: &Config, load: impl FnOnce() -> Result<Trunks>, shared: &Shar
             sleep(PATIENCE.min(Duration::from_secs_f64(last_frame_s + hot_interval_s - now_s)));
             continue;
         }
-        if !(shared.newest.take(&mut raw, PATIENCE) && measuring) {
-            if !measuring || now_s > last_frame_s + PATIENCE_S {
-                end_tracks(&mut pipeline, &mut report, shared);
+        let has_frame = shared.newest.take(&mut raw, PATIENCE) && measuring;
+        let Some(eyes) = has_frame.then(|| unpacker.eyes(&raw)).flatten() else {
+            if has_frame {
+                lock(&shared.bulletin).link.drop_frames(raw.lost_before.saturating_add(1), Faults::BAD_FRAME);
             }
-            continue;
-        }
-        let Some(eyes) = unpacker.eyes(&raw) else {
-            lock(&shared.bulletin).link.drop_frames(raw.lost_before.saturating_add(1), Faults::BAD_FRAME);
-            if now_s > last_frame_s + PATIENCE_S {
+            if !measuring || now_s > last_frame_s + PATIENCE_S {
                 end_tracks(&mut pipeline, &mut report, shared);
             }
             continue;

@@ -1,6 +1,7 @@
 //! Measures one trunk: finds it in the right eye, fits one smooth 3D curve, and takes its arc length.
 
 mod align;
+mod overhang;
 mod patch;
 mod probes;
 mod profile;
@@ -46,6 +47,8 @@ pub struct Measurement {
     pub breadth: Option<f64>,
     /// The middle of the trunk's visible surface.
     pub position: Point,
+    /// Something nearer, such as weed or rock, begins where a tip seems to end.
+    pub is_overhung: bool,
 }
 
 /// Why there is no length, and where the animal is if that much is known.
@@ -169,7 +172,15 @@ impl Stereo {
         }
         // A calibration's scale and our model of the body are good to 0.8%, and convergence to half a pixel.
         let shared_sigma = length * 0.008_f64.hypot(0.5 / (disparities[STATIONS / 2] * strip.left.step));
-        Ok(Measurement { length, sigma, shared_sigma, breadth: (radius > 0.0).then_some(2.0 * radius), position })
+        let is_overhung = radius > 0.0 && overhang::at_either_tip(strip, &self.slopes, disparities);
+        Ok(Measurement {
+            length,
+            sigma,
+            shared_sigma,
+            breadth: (radius > 0.0).then_some(2.0 * radius),
+            position,
+            is_overhung,
+        })
     }
 }
 

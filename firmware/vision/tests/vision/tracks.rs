@@ -4,6 +4,7 @@ use trepang_vision::{
     image::{Format, Layout, Picture},
     motion::Motion,
     tracks::{Animal, Candidate, MAX_TRACKS, Tracker},
+    views::{Cover, Views},
 };
 use trepang_wire::Flags;
 
@@ -15,7 +16,7 @@ fn view(length: f64) -> View {
 
 /// `frame` gives the centre, score and result of each detection.
 fn follow(frames: usize, slide: Pixel, frame: impl Fn(usize) -> Vec<(Pixel, f32, Result<View, Flags>)>) -> Vec<Animal> {
-    let (mut tracker, mut animals) = (Tracker::new(SIZE), Vec::new());
+    let (mut tracker, mut animals) = (Tracker::new(SIZE, Cover::Ignored), Vec::new());
     for index in 0..frames {
         tracker.advance(index as f64 / 15.0, Some(slide));
         let found = frame(index);
@@ -66,7 +67,7 @@ fn an_unmeasured_animal_is_counted_with_its_reason_and_a_revisit_is_new() {
 
 #[test]
 fn a_full_table_ends_old_tracks_and_loses_no_record() {
-    let (mut tracker, mut records) = (Tracker::new(SIZE), 0);
+    let (mut tracker, mut records) = (Tracker::new(SIZE, Cover::Ignored), 0);
     for id in 0..MAX_TRACKS as u32 + 10 {
         tracker.advance(f64::from(id), None);
         tracker.name(id);
@@ -107,4 +108,34 @@ fn the_pictures_slide_is_found_under_a_fixed_lamp() {
     assert_eq!(follow(&film([0, 0])), None);
     assert!((follow(&film([47, 130])).unwrap() - Pixel::new(47.0, 130.0)).norm() < 8.0);
     assert_eq!(follow(&vec![90; SIZE.area()]), None);
+}
+
+/// `c` and `x` are checks that find it clear and covered, `o` is an overhang, and a digit a view of that many hundred.
+fn outcome(story: &str) -> Result<f64, Flags> {
+    let mut views = Views::new(Cover::Unchecked);
+    for event in story.chars() {
+        match event.to_digit(10) {
+            Some(hundreds) => drop(views.add(Ok(view(100.0 * f64::from(hundreds))))),
+            None if event == 'o' => drop(views.add(Err(Flags::COVERED))),
+            None => views.check(event == 'x'),
+        }
+    }
+    views.estimate().map(|estimate| estimate.length.round())
+}
+
+#[test]
+fn only_views_between_clear_checks_count_once_an_animal_was_covered() {
+    for (story, expected) in [
+        ("22", Err(Flags::OCCLUSION_UNCHECKED)),
+        ("2c2", Ok(200.0)),
+        ("1x111", Err(Flags::COVERED)),
+        ("1c111x1", Err(Flags::COVERED)),
+        ("1x1c111", Err(Flags::COVERED)),
+        ("2c2c11111x111", Ok(200.0)),
+        ("111x111c2c11111", Ok(200.0)),
+        ("c1oo1o", Err(Flags::COVERED)),
+        ("c222o22", Ok(200.0)),
+    ] {
+        assert_eq!(outcome(story), expected, "{story}");
+    }
 }
