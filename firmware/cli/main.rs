@@ -1,8 +1,10 @@
 //! The `trepang` command: arguments and output, with one file for each command.
 
+mod calibration;
 mod demo;
 mod detect;
 mod doctor;
+mod inspect;
 mod model;
 mod monitor;
 mod output;
@@ -35,6 +37,7 @@ enum Command {
     Replay(replay::Replay),
     Detect(detect::Detect),
     Monitor(monitor::Monitor),
+    Inspect(inspect::Inspect),
     Simulate(simulate::Simulate),
 }
 
@@ -48,13 +51,14 @@ fn main() -> ExitCode {
         Command::Replay(replay) => replay.run(),
         Command::Detect(detect) => detect.run(),
         Command::Monitor(monitor) => monitor.run(),
+        Command::Inspect(inspect) => inspect.run(),
         Command::Simulate(simulate) => simulate.run(),
     };
     match outcome {
         // A reader such as `head` has had all that it wanted.
         Err(error) if !error.is::<output::ReaderLeft>() => {
             log::error!("{error:#}");
-            ExitCode::FAILURE
+            if calibration::lacks_argument(&error) { ExitCode::from(2) } else { ExitCode::FAILURE }
         }
         _ => ExitCode::SUCCESS,
     }

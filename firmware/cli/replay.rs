@@ -6,7 +6,6 @@ use anyhow::{Context, Result};
 use trepang_bench::overlay::Overlays;
 use trepang_board::Uart;
 use trepang_service::{
-    calibration::CalibrationFile,
     curves,
     link::Link,
     pipeline::Trunks,
@@ -14,9 +13,10 @@ use trepang_service::{
     report::Report,
     source::{Folder, Preview, Source},
 };
-use trepang_vision::{MAX_ANIMALS, optics::Optics};
+use trepang_vision::MAX_ANIMALS;
 
 use crate::{
+    calibration::CalibrationOptions,
     model::ModelOptions,
     monitor::Baud,
     output,
@@ -30,13 +30,8 @@ use crate::{
 pub struct Replay {
     /// A folder of side-by-side images, of `left` and `right` folders, or of left and right files
     input: PathBuf,
-    /// A ZED SN*.conf or a Middlebury calib.txt, or a folder that holds one
-    #[arg(long, value_name = "PATH")]
-    calib: PathBuf,
-    /// `as-calibrated` (calibrated in water, a dome, or used in air), or
-    /// `flat-port[:GAP_MM,GLASS_MM[,WATER_INDEX[,GLASS_INDEX]]]` (calibrated in air, used behind a flat port)
-    #[arg(long)]
-    optics: Optics,
+    #[command(flatten)]
+    calibration: CalibrationOptions,
     /// Measure the trunks drawn in this JSON file, and run no model
     #[arg(long, value_name = "FILE")]
     curves: Option<PathBuf>,
@@ -74,11 +69,11 @@ struct Totals {
 
 impl Replay {
     pub fn run(self) -> Result<()> {
-        let calibration = CalibrationFile::read(&self.calib)?;
+        let (calibration, optics) = self.calibration.read()?;
         let mut source = Folder::open(&self.input)?;
         let names = source.names();
-        let preview = Preview::of(&mut source, |eye| calibration.calibration.sizes().any(|size| size == eye))?;
-        let rig = calibration.rig(preview.eye, self.optics)?;
+        let preview = Preview::of(&mut source, |eye| calibration.calibration.rig(eye).is_ok())?;
+        let rig = calibration.rig(preview.eye, Some(optics))?;
         let trunks = match &self.curves {
             Some(path) => Trunks::Drawn(curves::read(path, &names)?),
             None => Trunks::network(self.model.detector()?)?,

@@ -17,7 +17,7 @@ fn a_missing_file_is_named() {
 
 #[test]
 fn wrong_arguments_exit_with_2_and_the_optics_are_never_guessed() {
-    assert!(exits_with(2, trepang("replay").args(["dive", "--calib", "SN0.conf"])).stderr.contains("--optics"));
+    assert!(exits_with(2, trepang("replay").args(["dive", "--calib"]).arg(&*DIVE)).stderr.contains("--optics"));
     exits_with(2, trepang("simulate").args(["dive", "--fps", "0"]));
     exits_with(2, trepang("detect").args(["photos", "--conf", "25"]));
 }

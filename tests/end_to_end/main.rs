@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod bad_input;
+mod calibrations;
 #[path = "../support/controller.rs"]
 mod controller;
 mod faults;

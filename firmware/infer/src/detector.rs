@@ -56,6 +56,11 @@ impl Detector {
         Ok(())
     }
 
+    /// For a dynamic export, the most that is used.
+    pub fn input_size(&self) -> Size {
+        self.input.size
+    }
+
     pub fn classes(&self) -> &[String] {
         &self.contract.classes
     }

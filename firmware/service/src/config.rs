@@ -13,6 +13,7 @@ use serde::{Deserialize, Deserializer, de::Error};
 use trepang_board::{camera::PixelFormat, pins::PinName};
 use trepang_infer::ProviderChoice;
 use trepang_vision::{
+    calibration::Unit,
     camera::Rig,
     geometry::{Point, Size},
     optics::Optics,
@@ -41,8 +42,10 @@ pub struct CameraConfig {
     pub device: PathBuf,
     pub right_device: Option<PathBuf>,
     pub calibration: PathBuf,
-    #[serde(deserialize_with = "parsed")]
-    pub optics: Optics,
+    #[serde(default, deserialize_with = "some_parsed")]
+    pub unit: Option<Unit>,
+    #[serde(default, deserialize_with = "some_parsed")]
+    pub optics: Option<Optics>,
     #[serde(deserialize_with = "parsed")]
     pub eye_size: Size,
     #[serde(default)]
@@ -121,9 +124,13 @@ fn parsed<'de, D: Deserializer<'de>, T: FromStr<Err: Display>>(from: D) -> Resul
     String::deserialize(from)?.parse().map_err(D::Error::custom)
 }
 
+fn some_parsed<'de, D: Deserializer<'de>, T: FromStr<Err: Display>>(from: D) -> Result<Option<T>, D::Error> {
+    parsed(from).map(Some)
+}
+
 impl CameraConfig {
     pub fn read_rig(&self) -> Result<Rig> {
-        CalibrationFile::read(&self.calibration)?.rig(self.eye_size, self.optics)
+        CalibrationFile::read(&self.calibration, self.unit)?.rig(self.eye_size, self.optics)
     }
 }
 
@@ -147,6 +154,11 @@ impl Config {
             *path = folder.join(&*path);
         }
         ensure!(camera.right_device.as_ref() != Some(&camera.device), "[camera] names one device for both eyes");
+        if camera.optics.is_none() {
+            camera
+                .read_rig()
+                .map_err(|cause| anyhow!("[camera] needs `optics`, or a calibration with them: {cause:#}"))?;
+        }
         ensure!(link.serial.is_none() || link.udp.is_none(), "[link] has both serial and udp; choose one");
         ensure!(
             link.serial.is_some() || link.udp.is_some() || link.format == LinkFormat::Mavlink,

@@ -15,6 +15,13 @@ pub struct ImageFile {
     pub path: PathBuf,
 }
 
+impl ImageFile {
+    pub(crate) fn has_ending(&self, endings: &[&str]) -> bool {
+        let ending = self.path.extension().unwrap_or_default();
+        endings.iter().any(|known| ending.eq_ignore_ascii_case(known)) && !self.path.is_dir()
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct StereoFiles {
     /// The left eye, or both side by side.
@@ -22,7 +29,7 @@ pub struct StereoFiles {
     pub right: Option<PathBuf>,
 }
 
-fn entries(folder: &Path) -> Result<Vec<ImageFile>> {
+pub(crate) fn entries(folder: &Path) -> Result<Vec<ImageFile>> {
     let mut found = Vec::new();
     for entry in folder.read_dir().with_context(|| format!("cannot open the folder {}", folder.display()))? {
         let entry = entry?;
@@ -40,10 +47,7 @@ pub fn images(path: &Path) -> Result<Vec<ImageFile>> {
         return Ok(vec![ImageFile { name, path: path.to_owned() }]);
     }
     let mut files = entries(path)?;
-    files.retain(|file| {
-        let ending = file.path.extension().unwrap_or_default();
-        IMAGE_ENDINGS.iter().any(|known| ending.eq_ignore_ascii_case(known)) && !file.path.is_dir()
-    });
+    files.retain(|file| file.has_ending(&IMAGE_ENDINGS));
     ensure!(!files.is_empty(), "{} holds no images ({})", path.display(), IMAGE_ENDINGS.join(", "));
     Ok(files)
 }

@@ -64,6 +64,10 @@ impl Camera {
         Self { focal, centre, optics: Optics::AsCalibrated, distortion, valid_tangent: distortion.valid_tangent() }
     }
 
+    pub fn distortion(&self) -> Distortion {
+        self.distortion
+    }
+
     /// Pixels for each radian in the water, on the axis.
     pub fn effective_focal(&self) -> f64 {
         match self.optics {

@@ -1,6 +1,6 @@
 //! What lies between a calibrated lens and the water.
 
-use std::str::FromStr;
+use std::{fmt, str::FromStr};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Optics {
@@ -46,6 +46,18 @@ impl FlatPort {
             tangent += (radius - reached) * 1e-6 / (reach(tangent + 1e-6) - reached);
         }
         None
+    }
+}
+
+impl fmt::Display for Optics {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match *self {
+            Self::AsCalibrated => out.write_str("as-calibrated"),
+            Self::FlatPort(FlatPort::THIN) => out.write_str("flat-port"),
+            Self::FlatPort(FlatPort { gap_mm, glass_mm, water_index, glass_index }) => {
+                write!(out, "flat-port:{gap_mm},{glass_mm},{water_index},{glass_index}")
+            }
+        }
     }
 }
 

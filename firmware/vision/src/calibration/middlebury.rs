@@ -5,7 +5,7 @@ use nalgebra::{Rotation3, Vector2};
 use super::{CalibrationError, Entries};
 use crate::{
     camera::{Camera, Distortion, Rig},
-    geometry::{Pixel, Point, Size},
+    geometry::{Pixel, Point},
 };
 
 pub fn rig(entries: &Entries) -> Result<Rig, CalibrationError> {
@@ -13,11 +13,12 @@ pub fn rig(entries: &Entries) -> Result<Rig, CalibrationError> {
         let [fx, _, cx, _, fy, cy, _, _, _] = entries.numbers("", key)?;
         Ok(Camera::new(Vector2::new(fx, fy), Pixel::new(cx, cy), Distortion::NONE))
     };
+    let size = format!("{}x{}", entries.number("", "width")?, entries.number("", "height")?).parse();
     Ok(Rig {
         left: camera("cam0")?,
         right: camera("cam1")?,
         rotation: Rotation3::identity(),
         translation: Point::new(-entries.number("", "baseline")?, 0.0, 0.0),
-        size: Size::new(entries.number("", "width")? as usize, entries.number("", "height")? as usize),
+        size: size.map_err(|problem: &str| CalibrationError::Implausible(problem.into()))?,
     })
 }

@@ -1,39 +1,104 @@
 //! Calibration files, in the dialects that people have them in.
 
 mod entries;
+mod kalibr;
+mod matrices;
 mod middlebury;
+mod opencv;
+mod parts;
+mod ros;
+mod storage;
+mod unit;
 mod zed;
 
+use std::fmt::Display;
+
 use entries::Entries;
+pub use parts::Part;
+use storage::Storage;
+pub use unit::Unit;
 pub use zed::MODES as ZED_MODES;
 
-use crate::{camera::Rig, geometry::Size};
+use crate::{camera::Rig, geometry::Size, optics::Optics};
 
 #[derive(Debug, thiserror::Error, PartialEq)]
 pub enum CalibrationError {
-    #[error("it is neither a ZED SN*.conf nor a Middlebury calib.txt")]
+    #[error("it holds no stereo calibration in the form of ZED, OpenCV, ROS, Kalibr or Middlebury")]
     UnknownDialect,
+    #[error("it is not a ZED or Middlebury file, nor sound YAML, JSON or XML: {0}")]
+    Syntax(String),
+    #[error("it is nested deeper than the limit of {0} levels")]
+    TooDeep(usize),
+    #[error("it holds {0}; give a folder with both files of the pair")]
+    Half(&'static str),
+    #[error("it holds more than one calibration; name one file, or give a pair a folder of its own")]
+    Several,
     #[error("{0} is missing")]
     Missing(String),
     #[error("line {line}: {key} {problem}")]
     BadEntry { line: usize, key: String, problem: String },
+    #[error("{key} {problem}")]
+    BadValue { key: String, problem: String },
+    #[error(
+        "OpenCV does not say in what unit the cameras are {baseline:.4} apart: give --unit (`unit` in a configuration) \
+         as mm, cm, m, in, or the side of a chessboard square, such as 24.5mm"
+    )]
+    NoUnit { baseline: f64 },
+    #[error(
+        "it does not say what lies between the lens and the water: give --optics (`optics` in a configuration) \
+         as as-calibrated or flat-port"
+    )]
+    NoOptics,
+    #[error(
+        "it has the {setting} {stated}, but {given} was given; leave out --{setting} (`{setting}` in a configuration)"
+    )]
+    Conflict { setting: &'static str, stated: String, given: String },
     #[error("it is for eyes of {available}, but these are {wanted}")]
     OtherSize { wanted: Size, available: String },
     #[error("{0}")]
     Implausible(String),
 }
 
-/// What a file holds: a rig for each picture size that it covers.
+impl CalibrationError {
+    fn conflict(setting: &'static str, stated: impl Display, given: impl Display) -> Self {
+        Self::Conflict { setting, stated: stated.to_string(), given: given.to_string() }
+    }
+}
+
+/// What a file or a pair of files holds: a rig for each picture size that it covers.
 #[derive(Debug, PartialEq)]
 pub struct Calibration {
+    pub dialect: &'static str,
+    pub unit: Unit,
+    /// Only Trepang's own files state it.
+    pub optics: Option<Optics>,
+    /// If not, the one size is a guess from the lenses' centres, and any size near it is accepted.
+    pub states_size: bool,
+    /// The file's first camera lies on the right, so it is taken for the right eye.
+    pub exchanged: bool,
     rigs: Vec<Rig>,
 }
 
 impl Calibration {
+    /// One file that needs no unit.
     pub fn parse(text: &str) -> Result<Self, CalibrationError> {
-        let entries = Entries::parse(text);
-        let rigs = if entries.has("", "cam0") { vec![middlebury::rig(&entries)?] } else { zed::rigs(&entries)? };
-        if rigs.is_empty() { Err(CalibrationError::UnknownDialect) } else { Ok(Self { rigs }) }
+        Self::join(&[Part::recognise(text)?], None)
+    }
+
+    fn new(dialect: &'static str, unit: Unit, rigs: Vec<Rig>) -> Self {
+        Self { dialect, unit, optics: None, states_size: true, exchanged: false, rigs }
+    }
+
+    /// ROS and Kalibr fix the direction of the pose, so its sign tells for certain which camera is on the left.
+    fn of_either_order(dialect: &'static str, mut rig: Rig, second_size: Size) -> Result<Self, CalibrationError> {
+        if rig.size != second_size {
+            return Err(CalibrationError::Implausible(format!("its eyes differ: {} and {second_size}", rig.size)));
+        }
+        let (exchanged, back) = (rig.translation.x > 0.0, rig.rotation.inverse());
+        if exchanged {
+            rig = Rig { left: rig.right, right: rig.left, rotation: back, translation: back * -rig.translation, ..rig };
+        }
+        Ok(Self { exchanged, ..Self::new(dialect, Unit::METRE, vec![rig]) })
     }
 
     pub fn sizes(&self) -> impl Iterator<Item = Size> {
@@ -42,12 +107,23 @@ impl Calibration {
 
     /// A calibration is never rescaled: a picture of another size may be a crop, and its lengths would be wrong.
     pub fn rig(&self, eye: Size) -> Result<Rig, CalibrationError> {
-        let rig = self.rigs.iter().find(|rig| rig.size == eye).ok_or_else(|| {
-            let sizes: Vec<_> = self.sizes().map(|size| size.to_string()).collect();
-            CalibrationError::OtherSize { wanted: eye, available: sizes.join(" or ") }
+        let is_near = |size: Size| (size.bounds().max.component_div(&eye.bounds().max)).add_scalar(-1.0).amax() < 0.12;
+        let rig = self.rigs.iter().find(|rig| rig.size == eye || !self.states_size && is_near(rig.size));
+        let rig = rig.map(|rig| Rig { size: eye, ..*rig }).ok_or_else(|| {
+            let sizes = self.sizes().map(|size| size.to_string()).collect::<Vec<_>>().join(" or ");
+            let available = if self.states_size { sizes } else { format!("about {sizes}, to judge by its centres") };
+            CalibrationError::OtherSize { wanted: eye, available }
         })?;
-        check(rig).map_err(CalibrationError::Implausible)?;
-        Ok(*rig)
+        check(&rig).map_err(CalibrationError::Implausible)?;
+        Ok(rig)
+    }
+
+    /// The optics are never guessed, and of two that differ neither is preferred.
+    pub fn choose_optics(&self, given: Option<Optics>) -> Result<Optics, CalibrationError> {
+        match (self.optics, given) {
+            (Some(stated), Some(given)) if stated != given => Err(CalibrationError::conflict("optics", stated, given)),
+            (stated, given) => stated.or(given).ok_or(CalibrationError::NoOptics),
+        }
     }
 }
 
@@ -69,12 +145,15 @@ fn check(rig: &Rig) -> Result<(), String> {
         }
     }
     if !(5.0..=5000.0).contains(&baseline) {
-        return Err(format!("the baseline is {baseline:.4} mm; it must be in millimetres, from 5 to 5000"));
+        return Err(format!("the baseline is {baseline:.4} mm, not from 5 to 5000: check its unit"));
     }
     if rig.translation.x > -0.8 * baseline {
-        return Err("the right camera must lie to the right of the left one: check the baseline's sign".into());
+        return Err(
+            "the right camera must lie to the right of the left one: check the baseline's sign, and the eyes' order"
+                .into(),
+        );
     }
-    if rig.rotation.angle() > 0.5 {
+    if rig.rotation.angle() > 0.5 || !rig.rotation.matrix().sum().is_finite() {
         return Err("the cameras are turned over 0.5 rad apart; the angles must be in radians".into());
     }
     Ok(())

@@ -17,9 +17,12 @@ pub const MODES: [(&str, Size); 6] = [
     ("VGA", Size::new(672, 376)),
 ];
 
+pub fn modes(entries: &Entries) -> impl Iterator<Item = (&'static str, Size)> {
+    MODES.into_iter().filter(|(mode, _)| entries.has_section(&format!("LEFT_CAM_{mode}")))
+}
+
 pub fn rigs(entries: &Entries) -> Result<Vec<Rig>, CalibrationError> {
-    let present = MODES.iter().filter(|(mode, _)| entries.has_section(&format!("LEFT_CAM_{mode}")));
-    present.map(|&(mode, size)| rig(entries, mode, size)).collect()
+    modes(entries).map(|(mode, size)| rig(entries, mode, size)).collect()
 }
 
 fn rig(entries: &Entries, mode: &str, size: Size) -> Result<Rig, CalibrationError> {

@@ -3,6 +3,8 @@
 mod calibration;
 mod cameras;
 mod letterbox;
+#[path = "../../../../tests/support/mutations.rs"]
+mod mutations;
 mod stereo;
 mod tracks;
 mod trunks;

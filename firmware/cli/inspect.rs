@@ -1,0 +1,151 @@
+//! `trepang inspect`
+
+use std::{
+    fmt::{self, Display},
+    path::{Path, PathBuf},
+};
+
+use anyhow::Result;
+use serde::Serialize;
+use trepang_infer::ProviderChoice;
+use trepang_service::{calibration::CalibrationFile, config::ModelConfig};
+use trepang_vision::{
+    calibration::Calibration,
+    camera::{Camera, Distortion, Rig},
+    geometry::Size,
+};
+
+use crate::{calibration::UnitOption, model::ModelOptions, output, records::rounded};
+
+/// Show what Trepang understands of a calibration or a model
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  trepang inspect SN1234.conf --size 1280x720\n  \
+    trepang inspect opencv-folder --unit mm\n  trepang inspect own.onnx")]
+pub struct Inspect {
+    /// A calibration's file or folder, an ONNX file, or `tisc`
+    path: PathBuf,
+    /// One eye's size [default: each size that the calibration covers]
+    #[arg(long, value_name = "WxH")]
+    size: Option<Size>,
+    #[command(flatten)]
+    unit: UnitOption,
+    /// Print JSON Lines
+    #[arg(long)]
+    json: bool,
+}
+
+impl Inspect {
+    pub fn run(self) -> Result<()> {
+        if self.path == Path::new("tisc") || self.path.extension().is_some_and(|end| end.eq_ignore_ascii_case("onnx")) {
+            return output::record(self.json, &ModelRecord::read(self.path)?);
+        }
+        let file = CalibrationFile::read(&self.path, self.unit.unit)?;
+        let sizes = self.size.map_or_else(|| file.calibration.sizes().collect(), |size| vec![size]);
+        sizes.into_iter().try_for_each(|size| {
+            let known_size = (file.calibration.states_size || self.size.is_some()).then_some([size.width, size.height]);
+            output::record(self.json, &CalibrationRecord::new(&file.calibration, &file.bare_rig(size)?, known_size))
+        })
+    }
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "calibration")]
+struct CalibrationRecord {
+    baseline_mm: f64,
+    focal_px: f64,
+    dialect: &'static str,
+    size: Option<[usize; 2]>,
+    unit: String,
+    optics: Option<String>,
+    exchanged: bool,
+    left: LensRecord,
+    right: LensRecord,
+    rotation_rad: [f64; 3],
+    translation_mm: [f64; 3],
+}
+
+#[derive(Serialize)]
+struct LensRecord {
+    focal_px: [f64; 2],
+    centre_px: [f64; 2],
+    model: &'static str,
+    /// In OpenCV's order.
+    distortion: Vec<f64>,
+}
+
+impl CalibrationRecord {
+    fn new(calibration: &Calibration, rig: &Rig, size: Option<[usize; 2]>) -> Self {
+        Self {
+            baseline_mm: rounded(rig.baseline(), 4),
+            focal_px: rig.left.focal.x,
+            dialect: calibration.dialect,
+            size,
+            unit: calibration.unit.to_string(),
+            optics: calibration.optics.map(|optics| optics.to_string()),
+            exchanged: calibration.exchanged,
+            left: LensRecord::new(&rig.left),
+            right: LensRecord::new(&rig.right),
+            rotation_rad: rig.rotation.scaled_axis().map(|angle| rounded(angle, 9)).into(),
+            translation_mm: rig.translation.map(|offset| rounded(offset, 6)).into(),
+        }
+    }
+}
+
+impl LensRecord {
+    fn new(camera: &Camera) -> Self {
+        let (model, distortion) = match camera.distortion() {
+            Distortion::Rational { k, p } => ("rational", [&k[..2], &p, &k[2..]].concat()),
+            Distortion::Fisheye { k } => ("fisheye", k.to_vec()),
+        };
+        Self { focal_px: camera.focal.into(), centre_px: camera.centre.into(), model, distortion }
+    }
+}
+
+impl Display for CalibrationRecord {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let size = self.size.map_or("a size that it does not state".into(), |[wide, high]| format!("{wide}x{high}"));
+        writeln!(out, "{} calibration in {}, for eyes of {size}", self.dialect, self.unit)?;
+        writeln!(out, "  baseline  {:.2} mm, T = {:.2?}", self.baseline_mm, self.translation_mm)?;
+        writeln!(out, "  rotation  {:.3?} degrees", self.rotation_rad.map(f64::to_degrees))?;
+        for (side, LensRecord { focal_px, centre_px, model, distortion }) in
+            [("left", &self.left), ("right", &self.right)]
+        {
+            writeln!(out, "  {side:8}  focal {focal_px:.1?} px, centre {centre_px:.1?}, {model} {distortion:.4?}")?;
+        }
+        write!(out, "  optics    {}", self.optics.as_deref().unwrap_or("not stated, so measuring needs --optics"))
+    }
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "model")]
+struct ModelRecord {
+    input_size: [usize; 2],
+    classes: Vec<String>,
+    measured_class: Option<String>,
+    trunk_error: f64,
+    sure_score: f64,
+}
+
+impl ModelRecord {
+    fn read(path: PathBuf) -> Result<Self> {
+        let config = ModelConfig { file: Some(path), provider: ProviderChoice::Cpu, ..ModelConfig::default() };
+        let detector = ModelOptions::for_vehicle(&config).detector()?;
+        Ok(Self {
+            input_size: [detector.input_size().width, detector.input_size().height],
+            classes: detector.classes().to_vec(),
+            measured_class: detector.sea_cucumber().map(|class| detector.classes()[class].clone()),
+            trunk_error: detector.trunk_error(),
+            sure_score: rounded(detector.sure_score().into(), 5),
+        })
+    }
+}
+
+impl Display for ModelRecord {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        writeln!(out, "Trunk model with an input of {}x{}", self.input_size[0], self.input_size[1])?;
+        writeln!(out, "  classes      {}", self.classes.join(", "))?;
+        writeln!(out, "  measures     {}", self.measured_class.as_deref().unwrap_or("none of them"))?;
+        writeln!(out, "  trunk error  {:.1}%", 100.0 * self.trunk_error)?;
+        write!(out, "  sure score   {:.2}", self.sure_score)
+    }
+}
