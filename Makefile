@@ -7,7 +7,7 @@ CORTEX_M := cd firmware/wire/cortex-m && $(CURDIR)/scripts/cargo-for thumbv7em-n
 TEST := cargo test --release --locked --workspace
 
 .PHONY: demo build install deb test test-rust test-training test-mavlink test-providers test-kernel test-arm \
-	test-cortex-m soak lint training build-tools
+	test-cortex-m soak lint training build-tools ffmpeg
 
 demo: build
 	target/release/trepang demo --out demo-out
@@ -24,7 +24,7 @@ deb: build-tools
 
 test: test-rust test-training test-mavlink test-providers
 
-test-rust: build-tools
+test-rust: build-tools ffmpeg
 	$(TEST)
 
 test-training: training
@@ -49,7 +49,7 @@ target/kernel/prepared: scripts/prepare-kernel $(wildcard tests/kernel/*.c)
 	scripts/prepare-kernel target/kernel
 
 # With more threads the harness reports a slow test, and its own allocations would be counted.
-test-arm: build-tools
+test-arm: build-tools ffmpeg
 	scripts/cargo-for $(ARM) test --release --locked --workspace --lib --bins --tests -- --test-threads 1
 
 test-cortex-m:
@@ -80,3 +80,7 @@ build-tools:
 	@(cc --version && cmake --version && nasm --version && python3 -m pip --version \
 		&& /sbin/ldconfig -p | grep libclang) >/dev/null 2>&1 \
 		|| scripts/install-packages build-essential cmake nasm libclang-dev python3-pip
+
+# Only video needs it, and only at run time.
+ffmpeg:
+	@(ffmpeg -version && ffprobe -version) >/dev/null 2>&1 || scripts/install-packages ffmpeg

@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use trepang_bench::overlay::{Mark, Overlays};
 use trepang_infer::{Detection, Detector};
-use trepang_service::{decode::ImageReading, folder};
-use trepang_vision::{image::Image, trunk::Trunk};
+use trepang_service::stills::Stills;
+use trepang_vision::trunk::Trunk;
 
 use crate::{
     model::ModelOptions,
@@ -19,7 +19,7 @@ use crate::{
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  trepang detect photos --out results")]
 pub struct Detect {
-    /// Image files, or folders of them
+    /// Image files, folders of them, or videos
     #[arg(required = true)]
     images: Vec<PathBuf>,
     /// The least score to report
@@ -41,26 +41,24 @@ fn score(text: &str) -> Result<f32, &'static str> {
 
 impl Detect {
     pub fn run(self) -> Result<()> {
-        let files = self.images.iter().map(|path| folder::images(path)).collect::<Result<Vec<_>>>()?.concat();
+        let mut stills = Stills::open(&self.images)?;
         let mut detector = self.model.detector()?;
         let mut overlays = self.out.as_ref().map(|out| Overlays::create(out, &self.images)).transpose()?;
-        let (mut reading, mut image, mut done) = (ImageReading::new(false)?, Image::default(), 0);
-        for file in terminal::progress(files.len()).wrap_iter(files.iter()) {
-            let outcome = reading.read(&file.path, &mut image).and_then(|()| {
-                let picture = image.picture().context("the image is empty")?;
-                Ok((picture, detector.detect(&picture, self.conf, None)?.collect::<Vec<_>>()))
-            });
-            let Ok((picture, found)) = outcome.inspect_err(|cause| log::warn!("skipped {}: {cause:#}", file.name))
-            else {
+        let mut done = 0;
+        for index in terminal::progress(stills.count()).wrap_iter(0..stills.count()) {
+            let (name, picture) = stills.read(index);
+            let outcome = picture
+                .and_then(|picture| Ok((picture, detector.detect(&picture, self.conf, None)?.collect::<Vec<_>>())));
+            let Ok((picture, found)) = outcome.inspect_err(|cause| log::warn!("skipped {name}: {cause:#}")) else {
                 continue;
             };
-            self.print(&file.name, &found, &detector)?;
+            self.print(&name, &found, &detector)?;
             if let Some(overlays) = &mut overlays {
                 let mark = |found: &Detection| {
                     let (label, trunk) = (describe(found, &detector), trunk(found, &detector));
                     Mark { bounds: found.bounds, trunk, label, doubtful: trunk.is_none() }
                 };
-                overlays.save(&file.name, &picture, found.iter().map(mark))?;
+                overlays.save(&name, &picture, found.iter().map(mark))?;
             }
             done += 1;
         }

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 use trepang_bench::overlay::Mark;
 use trepang_service::report::{Report, Sighting};
 use trepang_vision::{
@@ -25,9 +25,18 @@ pub fn fault_names(faults: Faults) -> Vec<String> {
     faults.iter_names().map(|(name, _)| name.to_lowercase()).collect()
 }
 
+/// A video's frames are named by their index, which prints as a number.
+fn name_or_index<S: Serializer>(frame: &str, out: S) -> Result<S::Ok, S::Error> {
+    match frame.parse() {
+        Ok(index) => out.serialize_u64(index),
+        Err(_) => out.serialize_str(frame),
+    }
+}
+
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "frame")]
 pub struct FrameRecord<'a, A> {
+    #[serde(serialize_with = "name_or_index")]
     pub frame: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub time_s: Option<f64>,

@@ -11,7 +11,7 @@ use trepang_service::{
     pipeline::Trunks,
     replay::{self, Event},
     report::Report,
-    source::{Folder, Preview, Source},
+    source::{self, Preview},
 };
 use trepang_vision::MAX_ANIMALS;
 
@@ -28,7 +28,7 @@ use crate::{
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  trepang replay dive --calib SN1234.conf --optics flat-port --out results")]
 pub struct Replay {
-    /// A folder of side-by-side images, of `left` and `right` folders, or of left and right files
+    /// A folder of side-by-side images, of `left` and `right` folders, or of left and right files; or a side-by-side video
     input: PathBuf,
     #[command(flatten)]
     calibration: CalibrationOptions,
@@ -43,9 +43,9 @@ pub struct Replay {
     /// Save a picture of each frame in DIR/overlays
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
-    /// The rate at which the frames were taken
-    #[arg(long, default_value = "15", value_parser = frame_rate)]
-    fps: f64,
+    /// The rate at which the frames were taken [default: a video's own, or 15]
+    #[arg(long, value_parser = frame_rate)]
+    fps: Option<f64>,
     /// Print JSON Lines
     #[arg(long)]
     json: bool,
@@ -70,9 +70,9 @@ struct Totals {
 impl Replay {
     pub fn run(self) -> Result<()> {
         let (calibration, optics) = self.calibration.read()?;
-        let mut source = Folder::open(&self.input)?;
+        let mut source = source::open(&self.input)?;
         let names = source.names();
-        let preview = Preview::of(&mut source, |eye| calibration.calibration.rig(eye).is_ok())?;
+        let preview = Preview::of(&mut *source, |eye| calibration.calibration.rig(eye).is_ok())?;
         let rig = calibration.rig(preview.eye, Some(optics))?;
         let trunks = match &self.curves {
             Some(path) => Trunks::Drawn(curves::read(path, &names)?),
@@ -87,7 +87,8 @@ impl Replay {
         };
         let link = self.serial.as_ref().map(connect).transpose()?;
         let (progress, mut totals) = (terminal::progress(names.len()), Totals::default());
-        replay::Replay::new(rig, trunks, self.fps, link).run(&mut source, |event| {
+        let fps = self.fps.or(source.frames_per_second()).unwrap_or(15.0);
+        replay::Replay::new(rig, trunks, fps, link).run(&mut *source, |event| {
             progress.inc(1);
             match event {
                 Event::Frame { name, left, report, .. } => {

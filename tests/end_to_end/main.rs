@@ -14,6 +14,7 @@ mod models;
 #[path = "../support/onnx.rs"]
 mod onnx;
 mod providers;
+mod recorded;
 mod replay;
 mod serial;
 mod service;

@@ -60,7 +60,7 @@ impl CalibrationFile {
 /// Other files, such as curves or a single camera's calibration, are passed over, and named only if something is missing.
 fn read_folder(path: &Path, unit: Option<Unit>) -> Result<Calibration> {
     let mut files = folder::entries(path)?;
-    files.retain(|file| file.has_ending(&ENDINGS) || file.name.eq_ignore_ascii_case("calib.txt"));
+    files.retain(|file| folder::has_ending(&file.path, &ENDINGS) || file.name.eq_ignore_ascii_case("calib.txt"));
     ensure!(!files.is_empty(), "the folder holds no calib.txt and no file that ends in {}", ENDINGS.join(", "));
     let texts: Vec<_> = files.iter().map(|file| text::read(&file.path, MOST_MEGABYTES)).collect();
     let (mut parts, mut found, mut passed_over) = (Vec::new(), Vec::new(), Vec::new());

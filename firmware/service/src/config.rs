@@ -142,7 +142,11 @@ impl Config {
 
     /// Relative paths are taken from `folder`.
     pub fn parse(text: &str, folder: &Path) -> Result<Self> {
-        let mut config: Self = toml::from_str(text).map_err(|error| anyhow!("{}", error.to_string().trim_end()))?;
+        let mut config: Self = toml::from_str(text).map_err(|error| {
+            // The error quotes its line, which may be the whole file.
+            let lines: Vec<_> = error.to_string().lines().map(|line| format!("{line:.200}")).collect();
+            anyhow!(lines.join("\n"))
+        })?;
         let (camera, model, link) = (&mut config.camera, &mut config.model, &mut config.link);
         let optional =
             [&mut camera.right_device, &mut model.file, &mut model.runtime, &mut model.cache, &mut link.serial];

@@ -5,8 +5,9 @@ use std::{
     path::Path,
 };
 
-use anyhow::{Context, Result, ensure};
-use serde::Deserialize;
+use anyhow::{Context, Result, bail, ensure};
+use serde::{Deserialize, de::IgnoredAny};
+use serde_json::Value;
 use trepang_vision::{geometry::Pixel, trunk::Trunk};
 
 use crate::text;
@@ -18,7 +19,8 @@ struct CurvesFile {
 
 #[derive(Deserialize)]
 struct DrawnFrame {
-    frame: String,
+    /// A file's name, or an index in a video.
+    frame: Value,
     animals: Vec<DrawnAnimal>,
 }
 
@@ -27,6 +29,8 @@ struct DrawnAnimal {
     id: u32,
     points: Vec<[f64; 2]>,
     breadth_px: Option<f64>,
+    #[serde(flatten)]
+    others: HashMap<String, IgnoredAny>,
 }
 
 pub struct Curve {
@@ -49,6 +53,7 @@ fn arrange(file: CurvesFile, frames: &[String]) -> Result<Vec<Vec<Curve>>> {
     let mut curves: Vec<Vec<Curve>> = frames.iter().map(|_| Vec::new()).collect();
     let (mut drawn, mut strays) = (HashSet::new(), Vec::new());
     for DrawnFrame { frame, animals } in &file.frames {
+        let frame = frame.as_str().map_or_else(|| frame.to_string(), str::to_owned);
         let Some(&place) = frame.rsplit(['/', '\\']).next().and_then(|name| places.get(name)) else {
             strays.push(frame);
             continue;
@@ -58,7 +63,7 @@ fn arrange(file: CurvesFile, frames: &[String]) -> Result<Vec<Vec<Curve>>> {
             curves[place].push(fit(animal).with_context(|| format!("frame {frame}, id {}", animal.id))?);
         }
     }
-    if let [first, ..] = strays[..] {
+    if let [first, ..] = &strays[..] {
         ensure!(strays.len() < file.frames.len(), "the input has none of its frames, such as {first}");
         log::warn!("the input lacks {} of the frames with curves, such as {first}", strays.len());
     }
@@ -73,7 +78,12 @@ fn fit(animal: &DrawnAnimal) -> Result<Curve> {
     let points: Vec<Pixel> = animal.points.iter().map(|&point| point.into()).collect();
     ensure!(points.iter().all(|point| point.amax() < 1e6), "a point is far outside any picture");
     let trunk = Trunk::through(&points).context("a curve needs two or more different points")?;
+    // Passed over like any other key, it would turn an animal into a line on a surface.
+    let letters = |key: &str| key.to_lowercase().replace(|c: char| !c.is_alphabetic(), "");
+    if let Some(key) = animal.others.keys().find(|key| ["breadth", "breadthpx"].contains(&letters(key).as_str())) {
+        bail!("{key} should be spelt breadth_px");
+    }
     let breadth_px = animal.breadth_px.unwrap_or_default();
-    ensure!(breadth_px >= 0.0, "breadth_px is negative");
+    ensure!((0.0..1e6).contains(&breadth_px), "breadth_px is negative, or broader than any picture");
     Ok(Curve { id: animal.id, trunk, breadth_px, is_last: false })
 }

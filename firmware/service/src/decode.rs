@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::{Result, ensure};
-use image::{ImageDecoder, ImageReader};
+use image::{DynamicImage, ImageDecoder, ImageReader};
 use trepang_vision::{
     geometry::Size,
     image::{Format, Image, Layout},
@@ -15,18 +15,20 @@ use trepang_vision::{
 use turbojpeg::{Colorspace, Decompressor, PixelFormat, Subsamp};
 
 /// Two 8K eyes side by side fit within this.
-const MOST_PIXELS: usize = 80_000_000;
+pub(crate) const MOST_PIXELS: usize = 80_000_000;
 const LARGEST_FILE: u64 = 512 << 20;
 const JPEG_START: &[u8] = &[0xff, 0xd8];
 
 pub struct ImageReading {
     jpeg: Jpeg,
     file: Vec<u8>,
+    /// The highest 16-bit value so far, in either eye.
+    brightest: u16,
 }
 
 impl ImageReading {
     pub fn new(keep_planes: bool) -> Result<Self> {
-        Ok(Self { jpeg: Jpeg::new(keep_planes)?, file: Vec::with_capacity(4 << 20) })
+        Ok(Self { jpeg: Jpeg::new(keep_planes)?, file: Vec::with_capacity(4 << 20), brightest: 0 })
     }
 
     /// A JPEG allocates nothing once the buffers have grown.
@@ -41,13 +43,26 @@ impl ImageReading {
         let decoder = ImageReader::new(Cursor::new(&self.file)).with_guessed_format()?.into_decoder()?;
         let (width, height) = decoder.dimensions();
         let size = checked_size(width as usize, height as usize)?;
-        let decoded = image::DynamicImage::from_decoder(decoder)?;
-        out.reshape(Layout::packed(size, Format::Rgb)).copy_from_slice(&decoded.into_rgb8());
+        let (decoded, pixels) = (DynamicImage::from_decoder(decoder)?, out.reshape(Layout::packed(size, Format::Rgb)));
+        if decoded.color().bytes_per_pixel() == 2 * decoded.color().channel_count() {
+            self.narrow(&decoded.into_rgb16(), pixels);
+        } else {
+            pixels.copy_from_slice(&decoded.into_rgb8());
+        }
         Ok(())
+    }
+
+    /// Machine-vision cameras put 10, 12 or 14 bits at the low end of 16, where the top 8 would be nearly black.
+    fn narrow(&mut self, wide: &[u16], out: &mut [u8]) {
+        self.brightest = wide.iter().copied().fold(self.brightest, u16::max);
+        let bits = (u16::BITS - self.brightest.leading_zeros()).next_multiple_of(2).max(10);
+        for (narrow, wide) in out.iter_mut().zip(wide) {
+            *narrow = (wide >> (bits - 8)) as u8;
+        }
     }
 }
 
-fn checked_size(width: usize, height: usize) -> Result<Size> {
+pub(crate) fn checked_size(width: usize, height: usize) -> Result<Size> {
     let size = Size::new(width, height);
     ensure!(
         (1..=MOST_PIXELS).contains(&size.area()),

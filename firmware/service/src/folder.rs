@@ -7,6 +7,8 @@ use std::{
 
 use anyhow::{Context, Result, bail, ensure};
 
+use crate::video;
+
 const IMAGE_ENDINGS: [&str; 8] = ["jpg", "jpeg", "png", "bmp", "tif", "tiff", "pgm", "ppm"];
 
 #[derive(Clone, Debug, PartialEq)]
@@ -15,18 +17,27 @@ pub struct ImageFile {
     pub path: PathBuf,
 }
 
-impl ImageFile {
-    pub(crate) fn has_ending(&self, endings: &[&str]) -> bool {
-        let ending = self.path.extension().unwrap_or_default();
-        endings.iter().any(|known| ending.eq_ignore_ascii_case(known)) && !self.path.is_dir()
-    }
-}
-
 #[derive(Clone, Debug, PartialEq)]
 pub struct StereoFiles {
     /// The left eye, or both side by side.
     pub first: ImageFile,
     pub right: Option<PathBuf>,
+}
+
+pub(crate) fn has_ending(path: &Path, endings: &[&str]) -> bool {
+    let ending = path.extension().unwrap_or_default();
+    endings.iter().any(|known| ending.eq_ignore_ascii_case(known)) && !path.is_dir()
+}
+
+fn refuse_svo(path: &Path) -> Result<()> {
+    ensure!(
+        !has_ending(path, &["svo", "svo2"]),
+        "{0} is a ZED recording, which only the ZED SDK opens. Export its frames with the SDK's sample: \
+         `ZED_SVO_Export {0} FOLDER/ 2`. For the raw frames that an SN*.conf describes, first change the sample's views \
+         to LEFT_UNRECTIFIED and RIGHT_UNRECTIFIED",
+        path.display()
+    );
+    Ok(())
 }
 
 pub(crate) fn entries(folder: &Path) -> Result<Vec<ImageFile>> {
@@ -43,11 +54,16 @@ pub(crate) fn entries(folder: &Path) -> Result<Vec<ImageFile>> {
 /// One file, or a folder's images in natural order: `2.jpg` comes before `10.jpg`.
 pub fn images(path: &Path) -> Result<Vec<ImageFile>> {
     if path.is_file() {
+        refuse_svo(path)?;
         let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
         return Ok(vec![ImageFile { name, path: path.to_owned() }]);
     }
-    let mut files = entries(path)?;
-    files.retain(|file| file.has_ending(&IMAGE_ENDINGS));
+    let (files, others): (Vec<_>, Vec<_>) =
+        entries(path)?.into_iter().partition(|file| has_ending(&file.path, &IMAGE_ENDINGS));
+    for other in others.iter().filter(|_| files.is_empty()) {
+        refuse_svo(&other.path)?;
+        ensure!(!has_ending(&other.path, &video::ENDINGS), "name a video itself, such as {}", other.path.display());
+    }
     ensure!(!files.is_empty(), "{} holds no images ({})", path.display(), IMAGE_ENDINGS.join(", "));
     Ok(files)
 }
@@ -80,10 +96,12 @@ enum Side {
 
 /// The last word in a name that gives a side, and the rest of the name, which both of a pair share.
 fn split_name(name: &str) -> (Option<Side>, String) {
-    let mut stem: Vec<char> = name.rsplit_once('.').map_or(name, |(stem, _)| stem).to_lowercase().chars().collect();
+    let mut stem: Vec<char> = name.rsplit_once('.').map_or(name, |(stem, _)| stem).chars().collect();
     let (mut start, mut found) = (0, None);
-    for run in stem.chunk_by(|a, b| a.is_alphabetic() == b.is_alphabetic()) {
-        match run.iter().collect::<String>().as_str() {
+    let in_one_word =
+        |a: &char, b: &char| a.is_alphabetic() == b.is_alphabetic() && !(a.is_lowercase() && b.is_uppercase());
+    for run in stem.chunk_by(in_one_word) {
+        match run.iter().collect::<String>().to_lowercase().as_str() {
             "left" | "l" => found = Some((Side::Left, start..start + run.len())),
             "right" | "r" => found = Some((Side::Right, start..start + run.len())),
             _ => {}
@@ -94,7 +112,7 @@ fn split_name(name: &str) -> (Option<Side>, String) {
         stem.drain(word);
         side
     });
-    (side, stem.into_iter().collect())
+    (side, stem.into_iter().flat_map(char::to_lowercase).collect())
 }
 
 fn pair(lefts: Vec<ImageFile>, rights: Vec<ImageFile>) -> Result<Vec<StereoFiles>> {

@@ -13,5 +13,7 @@ pub mod pipeline;
 pub mod replay;
 pub mod report;
 pub mod source;
+pub mod stills;
 mod subject;
 mod text;
+mod video;

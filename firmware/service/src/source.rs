@@ -14,6 +14,7 @@ use trepang_vision::{
 use crate::{
     decode::ImageReading,
     folder::{self, StereoFiles},
+    video::Video,
 };
 
 /// A stereo frame's memory: one image with both eyes side by side, or an image for each.
@@ -40,6 +41,15 @@ pub trait Source: Send {
     /// One for each frame.
     fn names(&self) -> Vec<String>;
     fn read(&mut self, index: usize, out: &mut StereoImage) -> Result<()>;
+
+    /// The rate that the frames were taken at, if the source knows it.
+    fn frames_per_second(&self) -> Option<f64> {
+        None
+    }
+}
+
+pub fn open(path: &Path) -> Result<Box<dyn Source>> {
+    Ok(if Video::is_at(path) { Box::new(Video::open(path)?) } else { Box::new(Folder::open(path)?) })
 }
 
 /// What the first frames of a source say about it.
@@ -99,5 +109,20 @@ impl Source for Folder {
         out.side_by_side = right.is_none();
         self.reading.read(&first.path, &mut out.images[0])?;
         right.iter().try_for_each(|right| self.reading.read(right, &mut out.images[1]).context("its right eye"))
+    }
+}
+
+impl Source for Video {
+    fn names(&self) -> Vec<String> {
+        (0..self.frames).map(|index| index.to_string()).collect()
+    }
+
+    fn read(&mut self, index: usize, out: &mut StereoImage) -> Result<()> {
+        out.side_by_side = true;
+        Video::read(self, index, &mut out.images[0])
+    }
+
+    fn frames_per_second(&self) -> Option<f64> {
+        self.frames_per_second
     }
 }

@@ -1,0 +1,134 @@
+//! Frames and videos, as people save them.
+
+use std::{fs, path::Path, process::Command, sync::LazyLock};
+
+use image::{DynamicImage, GenericImage, RgbImage};
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::{frames::encode, harness::*};
+
+const TAKEN: usize = 3;
+
+static EXPECTED: LazyLock<Vec<Value>> = LazyLock::new(|| succeed(&mut replay_curves(&DIVE)).records("frame"));
+
+fn side_by_side(index: usize) -> RgbImage {
+    let mut both = RgbImage::new(2560, 720);
+    for (side, x) in [("left", 0), ("right", 1280)] {
+        both.copy_from(&image::open(DIVE.join(format!("{side}/{index:04}.jpg"))).unwrap().into_rgb8(), x, 0).unwrap();
+    }
+    both
+}
+
+/// Replays `input`, whose frames have these names and show these frames of the shared dive.
+fn measures_as_the_dive(input: &Path, frames: &[(Value, usize)]) -> Outcome {
+    let (truth, file) = (true_curves(), tempfile::NamedTempFile::new().unwrap());
+    let drawn = frames.iter().map(|(name, index)| json!({"frame": name, "animals": truth["frames"][index]["animals"]}));
+    fs::write(&file, json!({"frames": drawn.collect::<Vec<_>>()}).to_string()).unwrap();
+    let mut command = trepang("replay");
+    command.arg(input).arg("--calib").arg(&*DIVE).args(["--optics", "flat-port:8,8", "--json", "--curves"]);
+    let outcome = succeed(command.arg(file.path()));
+    assert_eq!(outcome.records("frame").len(), frames.len(), "{input:?}: {}", outcome.stderr);
+    for (record, (name, index)) in outcome.records("frame").iter().zip(frames) {
+        assert_eq!((&record["frame"], &record["faults"]), (name, &json!([])), "{input:?}");
+        let [found, expected] = [record, &EXPECTED[*index]].map(|frame| number(&frame["animals"][0]["length_mm"]));
+        assert!((found / expected - 1.0).abs() < 0.02, "{input:?} {name}: {found}, not {expected}");
+    }
+    outcome
+}
+
+fn video(name: &str, options: &str) -> TempDir {
+    let (folder, mut ffmpeg) = (tempfile::tempdir().unwrap(), Command::new("ffmpeg"));
+    for side in ["left", "right"] {
+        ffmpeg.args(["-framerate", "5", "-i"]).arg(DIVE.join(side).join("%04d.jpg"));
+    }
+    ffmpeg.args(["-frames:v", &TAKEN.to_string()]).args(options.split(' '));
+    succeed(ffmpeg.arg(folder.path().join(name)));
+    folder
+}
+
+#[test]
+fn every_kind_of_image_measures_alike() {
+    let colour = DynamicImage::from(side_by_side(0));
+    let mut twelve_bits = colour.to_luma16();
+    twelve_bits.iter_mut().for_each(|value| *value >>= 4);
+    let images = [
+        ("plongée 1.PNG", colour.to_rgba8().into()),
+        ("deep.png", colour.to_luma_alpha16().into()),
+        ("deep.TIFF", colour.to_rgb16().into()),
+        ("twelve.tif", twelve_bits.into()),
+        ("a.Bmp", colour.clone()),
+        ("a.pgm", colour.to_luma8().into()),
+        ("grey.JPEG", DynamicImage::from(colour.to_luma8())),
+    ];
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("webcam.jpg"), encode(&colour.to_rgb8(), "mjpeg", 0)).unwrap();
+    images.iter().for_each(|(name, image)| image.save(folder.path().join(name)).unwrap());
+    for name in images.iter().map(|(name, _)| *name).chain(["webcam.jpg"]) {
+        measures_as_the_dive(&folder.path().join(name), &[(name.into(), 0)]);
+    }
+}
+
+#[test]
+fn left_and_right_names_pair_up_in_natural_order_among_stray_files() {
+    let folder = tempfile::tempdir().unwrap();
+    for (index, number) in [9, 10, 11].into_iter().enumerate() {
+        for (side, word) in [("left", "Left"), ("right", "Right")] {
+            let name = format!("récif 2 cam{word}{number}.JPG");
+            fs::copy(DIVE.join(format!("{side}/{index:04}.jpg")), folder.path().join(name)).unwrap();
+        }
+    }
+    for stray in ["Thumbs.db", "._récif 2 camLeft9.JPG", "map.png", "récif 2 camRight10.JPG"] {
+        fs::write(folder.path().join(stray), "").unwrap();
+    }
+    let frames = [(json!("récif 2 camLeft9.JPG"), 0), (json!("récif 2 camLeft11.JPG"), 2)];
+    assert!(measures_as_the_dive(folder.path(), &frames).stderr.contains("skipped récif 2 camLeft10.JPG"));
+}
+
+#[test]
+fn a_video_gives_each_frame_once_at_its_own_rate() {
+    let h264 = "-c:v libx264 -preset veryfast -crf 14";
+    let cases = [
+        ("plongée: 100%d.MP4", format!("-filter_complex hstack {h264}"), Some(0.4)),
+        ("gap.mkv", format!("-filter_complex hstack,setpts=PTS*N {h264}"), None),
+        ("a.avi", "-filter_complex hstack -c:v mjpeg -q:v 2".to_owned(), Some(0.4)),
+    ];
+    let frames: Vec<_> = (0..TAKEN).map(|index| (json!(index), index)).collect();
+    for (name, options, last_time_s) in cases {
+        let records = measures_as_the_dive(&video(name, &options).path().join(name), &frames).records("frame");
+        assert!(last_time_s.is_none_or(|time_s| records[TAKEN - 1]["time_s"] == time_s), "{name}");
+    }
+}
+
+#[test]
+fn detect_reads_a_video_and_a_cut_one_gives_what_it_holds() {
+    let folder = video("a.mkv", "-map 0 -c:v mjpeg -q:v 2");
+    let (path, detect) = (folder.path().join("a.mkv"), |path| succeed(trepang("detect").arg(path).arg("--json")));
+    let whole = detect(&path).records("frame");
+    assert!(whole.len() == TAKEN && whole[2]["frame"] == 2 && whole[0]["animals"][0]["class"] == "sea_cucumber");
+    let bytes = fs::read(&path).unwrap();
+    fs::write(&path, &bytes[..bytes.len() * 5 / 6]).unwrap();
+    let cut = detect(&path);
+    assert!(cut.records("frame") == whole[..2] && cut.stderr.contains("a.mkv"), "{}", cut.stderr);
+}
+
+#[test]
+fn what_cannot_be_read_gets_a_message_that_says_what_to_do() {
+    for (name, expected) in [("dive.SVO", "ZED_SVO_Export"), ("dive.svo2", "ZED_SVO_Export"), ("dive.mp4", "video")] {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join(name);
+        fs::write(&path, "not a picture").unwrap();
+        for input in [&path, folder.path()] {
+            fails_saying(&[name, expected], &mut replay(input));
+            fails_saying(&[name, expected], trepang("detect").arg(input));
+        }
+    }
+}
+
+#[test]
+fn a_missing_ffmpeg_is_named() {
+    // An emulator is found on the same path.
+    if std::env::var_os("TREPANG_TEST_RUNNER").is_none() {
+        fails_saying(&["install the ffmpeg package"], replay("dive.mp4".as_ref()).env("PATH", "/nowhere"));
+    }
+}
