@@ -38,7 +38,7 @@ impl CalibrationOptions {
     }
 }
 
-/// Only the file can tell whether `--unit` and `--optics` are needed, so their lack shows after the arguments are parsed.
+/// Only the file can tell whether `--unit` and `--optics` are needed, so clap cannot require them.
 pub fn lacks_argument(error: &anyhow::Error) -> bool {
     matches!(error.downcast_ref(), Some(CalibrationError::NoUnit { .. } | CalibrationError::NoOptics))
 }

@@ -28,7 +28,7 @@ use crate::{
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  trepang replay dive --calib SN1234.conf --optics flat-port --out results")]
 pub struct Replay {
-    /// A folder of side-by-side images, of `left` and `right` folders, or of left and right files; or a side-by-side video
+    /// A folder of side-by-side images, of `left` and `right` folders, or of left and right files; or a video
     input: PathBuf,
     #[command(flatten)]
     calibration: CalibrationOptions,

@@ -89,14 +89,14 @@ fn left_and_right_names_pair_up_in_natural_order_among_stray_files() {
 fn a_video_gives_each_frame_once_at_its_own_rate() {
     let h264 = "-c:v libx264 -preset veryfast -crf 14";
     let cases = [
-        ("plongée: 100%d.MP4", format!("-filter_complex hstack {h264}"), Some(0.4)),
-        ("gap.mkv", format!("-filter_complex hstack,setpts=PTS*N {h264}"), None),
-        ("a.avi", "-filter_complex hstack -c:v mjpeg -q:v 2".to_owned(), Some(0.4)),
+        ("plongée: 100%d.MP4", format!("-filter_complex hstack {h264}"), 0.4),
+        ("gap.mkv", format!("-filter_complex hstack,setpts=PTS*N {h264}"), 0.8),
+        ("a.avi", "-filter_complex hstack -c:v mjpeg -q:v 2".to_owned(), 0.4),
     ];
     let frames: Vec<_> = (0..TAKEN).map(|index| (json!(index), index)).collect();
     for (name, options, last_time_s) in cases {
         let records = measures_as_the_dive(&video(name, &options).path().join(name), &frames).records("frame");
-        assert!(last_time_s.is_none_or(|time_s| records[TAKEN - 1]["time_s"] == time_s), "{name}");
+        assert_eq!(records[TAKEN - 1]["time_s"], last_time_s, "{name}");
     }
 }
 
@@ -110,6 +110,17 @@ fn detect_reads_a_video_and_a_cut_one_gives_what_it_holds() {
     fs::write(&path, &bytes[..bytes.len() * 5 / 6]).unwrap();
     let cut = detect(&path);
     assert!(cut.records("frame") == whole[..2] && cut.stderr.contains("a.mkv"), "{}", cut.stderr);
+}
+
+#[test]
+fn a_video_that_changes_size_is_never_rescaled() {
+    let folder = tempfile::tempdir().unwrap();
+    for (index, width) in [64, 64, 32, 32, 32, 32].into_iter().enumerate() {
+        RgbImage::new(width, 32).save(folder.path().join(format!("{index}.jpg"))).unwrap();
+    }
+    succeed(Command::new("ffmpeg").args(["-i", "%d.jpg", "-c", "copy", "a.avi"]).current_dir(&folder));
+    let outcome = succeed(trepang("detect").arg(folder.path().join("a.avi")).arg("--json"));
+    assert!(outcome.records("frame").len() <= 2 && outcome.stderr.contains("skipped 5"), "{}", outcome.stderr);
 }
 
 #[test]

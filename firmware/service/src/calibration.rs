@@ -28,7 +28,7 @@ impl CalibrationFile {
         let calibration = calibration.with_context(|| format!("cannot read the calibration {}", path.display()))?;
         if calibration.exchanged {
             log::warn!(
-                "the eyes were exchanged when {} was made: its second camera is on the left, and is used as the left eye",
+                "the eyes were exchanged when {} was made: its second camera is on the left, so it is the left eye",
                 path.display()
             );
         }
@@ -57,7 +57,7 @@ impl CalibrationFile {
     }
 }
 
-/// Other files, such as curves or a single camera's calibration, are passed over, and named only if something is missing.
+/// Other files, such as curves or one camera's calibration, are passed over, and named only if something is missing.
 fn read_folder(path: &Path, unit: Option<Unit>) -> Result<Calibration> {
     let mut files = folder::entries(path)?;
     files.retain(|file| folder::has_ending(&file.path, &ENDINGS) || file.name.eq_ignore_ascii_case("calib.txt"));

@@ -39,26 +39,26 @@ impl Video {
         Self::probe(path).with_context(|| format!("cannot read the video {}", path.display()))
     }
 
-    /// Counts packets, since a header's own count is often absent, and wrong after a power cut.
+    /// Goes by the packets: a header's own count and rate are often absent, or wrong after a power cut or a remux.
     fn probe(path: &Path) -> Result<Self> {
-        let entries = "stream=width,height,avg_frame_rate:packet=flags";
+        let entries = "stream=width,height:packet=pts_time,dts_time,flags";
         let mut probe = program("ffprobe", path);
-        probe.args(["-select_streams", "V:0", "-show_entries", entries, "-of", "default=noprint_wrappers=1"]);
+        probe.args(["-select_streams", "V:0", "-show_entries", entries, "-of", "csv"]);
         let output = probe.output().context(NOT_INSTALLED)?;
         let [text, complaint] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
         ensure!(output.status.success(), "{:.400}", complaint.trim().replace('\n', "; "));
         complaint.lines().take(3).for_each(|line| log::warn!("{}: {line}", path.display()));
-        let values = |key: &'static str| text.lines().filter_map(move |line| line.strip_prefix(key));
-        // A clip that was cut between key frames begins with packets that are marked to be discarded.
-        let frames = values("flags=").filter(|flags| !flags.contains('D')).count();
+        let rows = |kind| text.lines().filter_map(move |line| line.strip_prefix(kind));
+        // A clip that was cut between key frames begins with packets that are flagged D, to be discarded.
+        let packets = rows("packet,").filter(|packet| !packet.contains('D'));
+        let frames = packets.clone().count();
         ensure!(frames > 0, "it holds no video frames");
-        let [width, height] = ["width=", "height="].map(|key| values(key).find_map(|side| side.parse().ok()));
-        let size = checked_size(width.unwrap_or(0), height.unwrap_or(0))?;
-        let rate = values("avg_frame_rate=").find_map(|ratio| {
-            let (frames, seconds) = ratio.split_once('/')?;
-            Some(frames.parse::<f64>().ok()? / seconds.parse::<f64>().ok()?)
+        let mut sides = rows("stream,").flat_map(|row| row.split(',')).map_while(|side| side.parse().ok());
+        let size = checked_size(sides.next().unwrap_or(0), sides.next().unwrap_or(0))?;
+        // AVI may have only the second column, the times of decoding.
+        let frames_per_second = [0, 1].into_iter().find_map(|column| {
+            mean_rate(packets.clone().map(|packet| packet.split(',').nth(column)?.parse().ok()).collect::<Option<_>>()?)
         });
-        let frames_per_second = rate.filter(|rate| rate.is_normal() && *rate > 0.0);
         Ok(Self { path: path.to_owned(), size, frames, frames_per_second, decoding: None })
     }
 
@@ -66,7 +66,7 @@ impl Video {
     pub fn read(&mut self, index: usize, out: &mut Image) -> Result<()> {
         let decoding = match self.decoding.take().filter(|decoding| decoding.next <= index) {
             Some(decoding) => decoding,
-            None => Decoding::start(&self.path)?,
+            None => Decoding::start(&self.path, self.size)?,
         };
         let (decoding, pixels) = (self.decoding.insert(decoding), out.reshape(Layout::packed(self.size, Format::Rgb)));
         while decoding.next <= index {
@@ -77,6 +77,12 @@ impl Video {
         self.decoding.take_if(|decoding| decoding.next == self.frames);
         Ok(())
     }
+}
+
+fn mean_rate(mut times_s: Vec<f64>) -> Option<f64> {
+    times_s.sort_by(f64::total_cmp);
+    let span_s = times_s.last()? - times_s.first()?;
+    Some((times_s.len() - 1) as f64 / span_s).filter(|rate| rate.is_normal())
 }
 
 /// The list of formats keeps a playlist with a video's name from opening other files or addresses.
@@ -103,10 +109,12 @@ struct Decoding {
 }
 
 impl Decoding {
-    fn start(path: &Path) -> Result<Self> {
+    fn start(path: &Path, Size { width, height }: Size) -> Result<Self> {
         let mut command = program("ffmpeg", path);
+        // The crop fails if the frames change size, where ffmpeg would rescale them and so spoil every length.
         // Renumbering stops ffmpeg from repeating or dropping frames. Its option for that differs between versions.
-        command.args(["-map", "0:V:0", "-vf", "setpts=N/TB", "-r", "1", "-f", "rawvideo", "-pix_fmt", "rgb24", "-"]);
+        let filters = format!("crop='iw*eq(iw,{width})*eq(ih,{height})':exact=1,setpts=N/TB");
+        command.args(["-map", "0:V:0", "-vf", &filters, "-r", "1", "-f", "rawvideo", "-pix_fmt", "rgb24", "-"]);
         let mut ffmpeg = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().context(NOT_INSTALLED)?;
         let complaints = ffmpeg.stderr.take().map(|pipe| {
             let lines = BufReader::new(pipe).split(b'\n').map_while(Result::ok);

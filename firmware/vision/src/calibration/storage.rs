@@ -111,7 +111,8 @@ enum Open {
 /// JSON is YAML too. Taking events, not a tree, leaves aliases unexpanded and the depth in our hands.
 fn yaml(text: &str) -> Result<Vec<Value>, CalibrationError> {
     // OpenCV's `%YAML:1.0`, and the comments in its JSON, are neither language.
-    let lines = text.lines().map(|line| if line.trim_start().starts_with(['%', '/']) { "" } else { line });
+    let lines = text.lines().flat_map(|line| line.split('\r'));
+    let lines = lines.map(|line| if line.trim_start().starts_with(['%', '/']) { "" } else { line });
     let lines =
         lines.map(|line| line.rsplit_once(" // ").filter(|(_, end)| !end.contains('"')).map_or(line, |cut| cut.0));
     let text = lines.collect::<Vec<_>>().join("\n");
