@@ -95,12 +95,10 @@ impl ModelOptions {
     }
 
     fn load(&self, runtime: &Runtime, path: &Path, threads: Threads) -> Result<Detector> {
-        let (name, animal) = (path.display(), Some(Bounds::around(KNOWN_ANIMAL.map(Into::into))));
-        let (model, known_animal) = match path.to_str() {
-            Some("tisc") => (Cow::Borrowed(TISC), animal),
-            Some("o2r") => (Cow::Borrowed(O2R), animal),
-            Some("o2r-apple") => (Cow::Borrowed(O2R_APPLE), None),
-            _ => (fs::read(path).with_context(|| format!("cannot read the model {name}"))?.into(), None),
+        let name = path.display();
+        let (model, known_animal) = match built_in(path) {
+            Some((model, known_animal)) => (Cow::Borrowed(model), known_animal),
+            None => (fs::read(path).with_context(|| format!("cannot read the model {name}"))?.into(), None),
         };
         let (cache, mut frame) = (self.cache_folder(), Image::default());
         Jpeg::new(true)?.decode(KNOWN_FRAME, &mut frame)?;
@@ -117,6 +115,17 @@ impl ModelOptions {
         let detector = loading.load().with_context(|| format!("cannot run the model {name}"))?;
         log::info!("running {name} on {}", detector.provider());
         Ok(detector)
+    }
+}
+
+/// A built-in model's bytes, and what it must find in the known frame.
+pub fn built_in(name: &Path) -> Option<(&'static [u8], Option<Bounds>)> {
+    let animal = Some(Bounds::around(KNOWN_ANIMAL.map(Into::into)));
+    match name.to_str()? {
+        "tisc" => Some((TISC, animal)),
+        "o2r" => Some((O2R, animal)),
+        "o2r-apple" => Some((O2R_APPLE, None)),
+        _ => None,
     }
 }
 
