@@ -108,7 +108,7 @@ impl Detector {
         only_class: Option<usize>,
     ) -> Result<impl Iterator<Item = Detection> + use<'_>, InferError> {
         self.reshape(self.input.size_for(picture.size()))?;
-        let place = self.letterbox.fill(picture, &mut self.buffers.input);
+        let place = self.buffers.fill(|input| self.letterbox.fill(picture, input))?;
         self.buffers.run(&mut self.session)?;
         let outputs = &self.buffers.outputs;
         // One NaN means that the run went wrong, and then its other numbers cannot be trusted either.

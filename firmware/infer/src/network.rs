@@ -25,7 +25,8 @@ struct OnDevice {
 
 pub struct Buffers {
     pub size: Size,
-    pub input: Vec<f32>,
+    /// Stands in for an FP16 tensor while it is filled.
+    staging: Vec<f32>,
     pub outputs: Vec<Output>,
     tensor: DynValue,
     options: RunOptions<HasSelectedOutputs>,
@@ -79,17 +80,21 @@ impl Buffers {
             selector = selector.preallocate(name, value);
         }
         let options = RunOptions::new()?.with_outputs(selector);
-        Ok(Self { size, input: vec![0.0; 3 * size.area()], outputs, tensor, options, device })
+        Ok(Self { size, staging: Vec::new(), outputs, tensor, options, device })
     }
 
-    /// From `input` to `outputs`.
-    pub fn run(&mut self, session: &mut Session) -> Result<(), InferError> {
-        match self.tensor.data_type() {
-            TensorElementType::Float16 => {
-                self.tensor.try_extract_tensor_mut::<f16>()?.1.convert_from_f32_slice(&self.input)
-            }
-            _ => self.tensor.try_extract_tensor_mut::<f32>()?.1.copy_from_slice(&self.input),
+    pub fn fill<T>(&mut self, write: impl FnOnce(&mut [f32]) -> T) -> Result<T, InferError> {
+        if *self.tensor.data_type() != TensorElementType::Float16 {
+            return Ok(write(self.tensor.try_extract_tensor_mut::<f32>()?.1));
         }
+        self.staging.resize(3 * self.size.area(), 0.0);
+        let written = write(&mut self.staging);
+        self.tensor.try_extract_tensor_mut::<f16>()?.1.convert_from_f32_slice(&self.staging);
+        Ok(written)
+    }
+
+    /// From what was filled to `outputs`.
+    pub fn run(&mut self, session: &mut Session) -> Result<(), InferError> {
         let Some(OnDevice { input, outputs_on_host, cuda, .. }) = &mut self.device else {
             let results = session.run_with_options(ort::inputs![&self.tensor], &self.options)?;
             return self.outputs.iter_mut().enumerate().try_for_each(|(index, output)| output.read(&results[index]));

@@ -101,7 +101,13 @@ impl Pipeline {
         self.subjects.retain(|subject| subject.track.is_some());
         self.measurements.clear();
         for subject in &self.subjects {
-            self.measurements.push(subject.measure(&mut self.stereo, &planes, report.faults, self.occlusion.is_some()));
+            self.measurements.push(subject.measure(
+                &mut self.stereo,
+                &mut self.tracker,
+                &planes,
+                report.faults,
+                self.occlusion.is_some(),
+            ));
         }
         self.check_cover(frame);
         self.report_subjects(report);

@@ -6,7 +6,7 @@ use trepang_vision::{
     geometry::{Bounds, Point},
     image::Plane,
     stereo::{Stereo, Unmeasured},
-    tracks::Candidate,
+    tracks::{Candidate, Tracker},
     trunk::Trunk,
 };
 use trepang_wire::{Faults, Flags};
@@ -69,6 +69,7 @@ impl Subject {
     pub fn measure(
         &self,
         stereo: &mut Stereo,
+        tracker: &mut Tracker,
         eyes: &[Plane; 2],
         faults: Faults,
         minds_cover: bool,
@@ -79,7 +80,13 @@ impl Subject {
         if self.cut_off {
             return Err(Flags::CUT_OFF.into());
         }
-        let measured = stereo.measure(eyes, &self.trunk, self.breadth())?;
+        let hint = self.track.and_then(|track| tracker.depth_hint(track));
+        let near = hint.and_then(|_| stereo.measure_near(eyes, &self.trunk, self.breadth(), hint).ok());
+        let measured = near.map_or_else(|| stereo.measure(eyes, &self.trunk, self.breadth()), Ok);
+        if let Some(track) = self.track {
+            tracker.remember_depth(track, measured.ok().map(|measured| measured.disparities), near.is_some());
+        }
+        let measured = measured?;
         if minds_cover && measured.is_overhung {
             return Err(Unmeasured { flags: Flags::COVERED, position: Some(measured.position) });
         }

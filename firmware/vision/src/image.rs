@@ -1,6 +1,11 @@
 //! Views of pixels in the layout that a camera or decoder left them in, so that nothing is converted whole.
 
-use crate::geometry::Size;
+use crate::{
+    geometry::Size,
+    simd::{LANES, Lanes, lanes},
+};
+
+pub(crate) const FRACTION_BITS: u32 = 14;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Format {
@@ -96,17 +101,31 @@ impl<'a> Plane<'a> {
         &self.bytes[y * self.stride..][..(self.size.width - 1) * self.step + 1]
     }
 
-    pub fn at(&self, x: usize, y: usize) -> f32 {
-        f32::from(self.bytes[y * self.stride + x * self.step])
-    }
-
-    /// Bilinear, with the edges carried outwards.
-    #[inline]
-    pub fn sample(&self, x: f32, y: f32) -> f32 {
-        let (left, right, across) = taps(x, self.size.width);
-        let (top, bottom, down) = taps(y, self.size.height);
-        let along = |y| mix(self.at(left, y), self.at(right, y), across);
-        mix(along(top), along(bottom), down)
+    /// Bilinear, at positions with [`FRACTION_BITS`], with the edges carried outwards. For a brightness plane.
+    #[inline(always)]
+    pub(crate) fn sample(&self, xs: Lanes<i32>, ys: Lanes<i32>) -> Lanes {
+        let Some(last_word) = self.bytes.len().checked_sub(4) else { return [0.0; LANES] };
+        let within = |positions: Lanes<i32>, count: usize| {
+            let last = ((count as i32 - 1) << FRACTION_BITS) - 1;
+            lanes(|lane| positions[lane].min(last).max(0) as u32)
+        };
+        let (xs, ys) = (within(xs, self.size.width), within(ys, self.size.height));
+        let share = |position: u32| (position % (1 << FRACTION_BITS)) as i32 as f32 / (1 << FRACTION_BITS) as f32;
+        let (stride, step) = (self.stride as u32, self.step as u32);
+        let mut rows = [[0.0; LANES]; 2];
+        for (row, down) in rows.iter_mut().zip([0, stride]) {
+            // One four-byte load holds both neighbours.
+            let starts = lanes(|lane| (ys[lane] >> FRACTION_BITS) * stride + (xs[lane] >> FRACTION_BITS) * step + down);
+            let safe = lanes(|lane| starts[lane].min(last_word as u32));
+            let word = |start: usize| self.bytes.get(start..start + 4)?.first_chunk().copied().map(u32::from_le_bytes);
+            let words = lanes(|lane| word((safe[lane] as usize).min(last_word)).unwrap_or_default());
+            *row = lanes(|lane| {
+                let word = words[lane].wrapping_shr(8 * (starts[lane] - safe[lane]));
+                let byte = |index: u32| (word.wrapping_shr(8 * index) & 0xff) as i32 as f32;
+                mix(byte(0), byte(step), share(xs[lane]))
+            });
+        }
+        lanes(|lane| mix(rows[0][lane], rows[1][lane], share(ys[lane])))
     }
 
     fn columns(&self, first_pixel: usize, pixels: usize) -> Self {
@@ -123,9 +142,24 @@ pub(crate) fn taps(position: f32, count: usize) -> (usize, usize, f32) {
     (first as usize, (first as usize + 1).min(count - 1), position - first as f32)
 }
 
-#[inline]
+#[inline(always)]
 pub(crate) fn mix(first: f32, second: f32, share: f32) -> f32 {
     first + (second - first) * share
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Colours {
+    zero: [f32; 3],
+    matrix: [[f32; 3]; 3],
+}
+
+impl Colours {
+    /// Turns one sample of each plane into red, green and blue, from 0 to 255.
+    #[inline(always)]
+    pub fn to_rgb(self, samples: [f32; 3]) -> [f32; 3] {
+        let [first, second, third] = [0, 1, 2].map(|plane| samples[plane] - self.zero[plane]);
+        self.matrix.map(|row| (row[0] * first + row[1] * second + row[2] * third).clamp(0.0, 255.0))
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -181,32 +215,29 @@ impl<'a> Picture<'a> {
         self.size().width.is_multiple_of(2).then(|| [eye(0), eye(half)])
     }
 
-    /// Turns one sample of each plane into red, green and blue, from 0 to 255.
-    #[inline]
-    pub fn to_rgb(&self, [first, second, third]: [f32; 3]) -> [f32; 3] {
-        let (luma, blue, red) = match self.format {
-            Format::Grey | Format::Rgb => return [first, second, third],
-            Format::Planar(_) => (first, second - 128.0, third - 128.0),
-            Format::Yuyv | Format::Uyvy | Format::Nv12 => (
-                (first - 16.0) * (255.0 / 219.0),
-                (second - 128.0) * (255.0 / 224.0),
-                (third - 128.0) * (255.0 / 224.0),
-            ),
+    pub(crate) fn colours(&self) -> Colours {
+        let (black, luma, chroma) = match self.format {
+            Format::Grey | Format::Rgb => {
+                return Colours { zero: [0.0; 3], matrix: [[1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]] };
+            }
+            Format::Planar(_) => (0.0, 1.0, 1.0),
+            Format::Yuyv | Format::Uyvy | Format::Nv12 => (16.0, 255.0 / 219.0, 255.0 / 224.0),
         };
-        [luma + 1.402 * red, luma - 0.344_136 * blue - 0.714_136 * red, luma + 1.772 * blue]
-            .map(|channel| channel.clamp(0.0, 255.0))
+        let matrix = [[0.0, 1.402], [-0.344_136, -0.714_136], [1.772, 0.0]]
+            .map(|[blue, red]| [luma, blue * chroma, red * chroma]);
+        Colours { zero: [black, 128.0, 128.0], matrix }
     }
 
     /// Converts the whole picture, for people to look at.
     pub fn copy_as_rgb(&self, out: &mut Image) {
-        let width = self.size().width;
+        let (width, colours) = (self.size().width, self.colours());
         let rows = out.reshape(Layout::packed(self.size(), Format::Rgb)).chunks_exact_mut(3 * width);
         for (y, row) in rows.enumerate() {
             let sources =
                 self.planes.map(|plane| (plane.row(y / plane.cell.height), plane.step, plane.cell.width.ilog2()));
             for (x, pixel) in row.as_chunks_mut().0.iter_mut().enumerate() {
                 let samples = sources.map(|(row, step, shift)| f32::from(row[(x >> shift) * step]));
-                *pixel = self.to_rgb(samples).map(|channel| (channel + 0.5) as u8);
+                *pixel = colours.to_rgb(samples).map(|channel| (channel + 0.5) as u8);
             }
         }
     }

@@ -2,7 +2,8 @@
 
 use crate::{
     geometry::{Pixel, Size},
-    image::{Picture, taps},
+    image::{Picture, Plane, taps},
+    simd::widest,
 };
 
 const PADDING: f32 = 114.0 / 255.0;
@@ -41,52 +42,126 @@ impl Placement {
     }
 }
 
+/// Resizes one plane's rows, and keeps the last two: the next output row often needs one of them again.
+struct Across {
+    /// For each output column: two byte offsets in a row, and the second one's share.
+    columns: Vec<(u32, u32, u32)>,
+    /// The bytes from each column to the next and between its taps, if those and the share never change.
+    rhythm: Option<(u32, u32)>,
+    rows: [(Option<usize>, Vec<u16>); 2],
+}
+
+impl Across {
+    fn new(width: usize) -> Self {
+        Self { columns: Vec::with_capacity(width), rhythm: None, rows: [(); 2].map(|()| (None, vec![0; width])) }
+    }
+
+    fn begin(&mut self, plane: &Plane, place: &Placement) {
+        self.columns.clear();
+        self.columns.extend((0..place.scaled.width).map(|x| {
+            let (first, second, share) = taps(source(x, place.scale().x, plane.cell.width), plane.size.width);
+            let second = if fixed(share) == 0 { first } else { second };
+            ((first * plane.step) as u32, (second * plane.step) as u32, fixed(share))
+        }));
+        let beat =
+            |pair: &[(u32, u32, u32)]| (pair[1].0 - pair[0].0, pair[1].1 - pair[1].0, pair[1].2.abs_diff(pair[0].2));
+        let mut beats = self.columns.windows(2).map(beat);
+        let steady = beats.next().filter(|first| first.2 == 0 && beats.all(|other| other == *first));
+        self.rhythm = steady.map(|(advance, apart, _)| (advance, apart));
+        self.rows.iter_mut().for_each(|row| row.0 = None);
+    }
+
+    /// Makes `self.rows[y % 2]` row `y`.
+    #[inline(always)]
+    fn load(&mut self, plane: &Plane, y: usize) {
+        let (held, out) = &mut self.rows[y % 2];
+        if held.replace(y) == Some(y) {
+            return;
+        }
+        let (row, (start, _, share)) = (plane.row(y), self.columns[0]);
+        let (from, out) = (&row[start as usize..], &mut out[..self.columns.len()]);
+        // HD720's planes in each format. With constant strides the loads become vector shuffles.
+        let done = match self.rhythm {
+            Some((1, 0)) => steadily::<1, 0>(from, share, out),
+            Some((2, 0)) => steadily::<2, 0>(from, share, out),
+            Some((2, 1)) => steadily::<2, 1>(from, share, out),
+            Some((4, 0)) => steadily::<4, 0>(from, share, out),
+            Some((4, 2)) => steadily::<4, 2>(from, share, out),
+            Some((6, 3)) => steadily::<6, 3>(from, share, out),
+            _ => 0,
+        };
+        for (out, &(first, second, share)) in out[done..].iter_mut().zip(&self.columns[done..]) {
+            *out = blend(row[first as usize], row[second as usize], share);
+        }
+    }
+}
+
+#[inline(always)]
+fn blend(first: u8, second: u8, share: u32) -> u16 {
+    ((u32::from(first) * (ONE - share) + u32::from(second) * share) >> 4) as u16
+}
+
+/// Gives how many it filled.
+#[inline(always)]
+fn steadily<const ADVANCE: usize, const APART: usize>(row: &[u8], share: u32, out: &mut [u16]) -> usize {
+    let cells = row.as_chunks::<ADVANCE>().0;
+    for (out, cell) in out.iter_mut().zip(cells) {
+        *out = blend(cell[0], cell[APART], share);
+    }
+    cells.len().min(out.len())
+}
+
+fn source(index: usize, scale: f64, cell: usize) -> f32 {
+    ((index as f64 + 0.5) * scale / cell as f64 - 0.5) as f32
+}
+
 pub struct Letterbox {
     input: Size,
-    /// For each plane and output column: two byte offsets in a row, and the second one's share.
-    columns: [Vec<(u32, u32, u32)>; 3],
+    planes: [Across; 3],
 }
 
 impl Letterbox {
     pub fn new(input: Size) -> Self {
-        Self { input, columns: std::array::from_fn(|_| Vec::with_capacity(input.width)) }
+        Self { input, planes: [(); 3].map(|()| Across::new(input.width)) }
     }
 
     /// Fills `tensor`, which is three planes of the input's size: red, green and blue, from 0 to 1.
     pub fn fill(&mut self, picture: &Picture, tensor: &mut [f32]) -> Placement {
         let place = Placement::new(picture.size(), self.input);
-        let source = |index: usize, scale: f64, cell: usize| ((index as f64 + 0.5) * scale / cell as f64 - 0.5) as f32;
-        for (columns, plane) in self.columns.iter_mut().zip(&picture.planes) {
-            columns.clear();
-            columns.extend((0..place.scaled.width).map(|x| {
-                let (first, second, share) = taps(source(x, place.scale().x, plane.cell.width), plane.size.width);
-                ((first * plane.step) as u32, (second * plane.step) as u32, fixed(share))
-            }));
-        }
-        if place.scaled != self.input {
-            tensor.fill(PADDING);
-        }
+        self.planes.iter_mut().zip(&picture.planes).for_each(|(across, plane)| across.begin(plane, &place));
         let (red, rest) = tensor.split_at_mut(self.input.area());
         let (green, blue) = rest.split_at_mut(self.input.area());
-        for y in 0..place.scaled.height {
-            let start = (place.top + y) * self.input.width + place.left;
-            let mut rows = [&mut *red, &mut *green, &mut *blue].map(|plane| &mut plane[start..][..place.scaled.width]);
-            for ((out, columns), plane) in rows.iter_mut().zip(&self.columns).zip(&picture.planes) {
-                let (top, bottom, down) = taps(source(y, place.scale().y, plane.cell.height), plane.size.height);
-                let (top, bottom, down) = (plane.row(top), plane.row(bottom), fixed(down));
-                for (out, &(first, second, across)) in out.iter_mut().zip(columns) {
-                    let along = |row: &[u8]| {
-                        (u32::from(row[first as usize]) * (ONE - across) + u32::from(row[second as usize]) * across)
-                            >> 4
-                    };
-                    *out = ((((along(top) * (ONE - down)) >> 16) + ((along(bottom) * down) >> 16) + 2) >> 2) as f32;
-                }
-            }
-            let [red, green, blue] = rows;
-            for ((red, green), blue) in red.iter_mut().zip(green).zip(blue) {
-                [*red, *green, *blue] = picture.to_rgb([*red, *green, *blue]).map(|channel| channel * (1.0 / 255.0));
+        let mut channels = [red, green, blue].map(|channel| channel.chunks_exact_mut(self.input.width));
+        for y in 0..self.input.height {
+            let is_picture = (place.top..place.top + place.scaled.height).contains(&y);
+            let rows = channels.each_mut().map(|rows| {
+                let (left, rest) = rows.next().unwrap_or_default().split_at_mut(place.left);
+                let (middle, right) = rest.split_at_mut(if is_picture { place.scaled.width } else { 0 });
+                [left, right].into_iter().for_each(|padding| padding.fill(PADDING));
+                middle
+            });
+            if is_picture {
+                widest!(self.fill_row(picture, &place, y - place.top, rows));
             }
         }
         place
+    }
+
+    #[inline(always)]
+    fn fill_row(&mut self, picture: &Picture, place: &Placement, y: usize, mut rows: [&mut [f32]; 3]) {
+        for ((out, across), plane) in rows.iter_mut().zip(&mut self.planes).zip(&picture.planes) {
+            let (top, bottom, down) = taps(source(y, place.scale().y, plane.cell.height), plane.size.height);
+            let (bottom, down) = (if fixed(down) == 0 { top } else { bottom }, fixed(down) as u16);
+            across.load(plane, top);
+            across.load(plane, bottom);
+            let part = |value: u16, share: u16| ((u32::from(value) * u32::from(share)) >> 16) as u16;
+            for ((out, &top), &bottom) in out.iter_mut().zip(&across.rows[top % 2].1).zip(&across.rows[bottom % 2].1) {
+                *out = f32::from((part(top, ONE as u16 - down) + part(bottom, down) + 2) >> 2);
+            }
+        }
+        let ([red, green, blue], colours) = (rows, picture.colours());
+        for ((red, green), blue) in red.iter_mut().zip(green).zip(blue) {
+            [*red, *green, *blue] = colours.to_rgb([*red, *green, *blue]).map(|channel| channel * (1.0 / 255.0));
+        }
     }
 }

@@ -12,6 +12,7 @@ pub mod image;
 pub mod letterbox;
 pub mod motion;
 pub mod optics;
+mod simd;
 pub mod stereo;
 pub mod tracks;
 pub mod trunk;

@@ -1,6 +1,10 @@
 //! How far the whole picture slid since the last frame, from a pair of thumbnails.
 
-use crate::{geometry::Pixel, image::Plane};
+use crate::{
+    geometry::Pixel,
+    image::Plane,
+    simd::{LANES, add, total, widest},
+};
 
 const WIDTH: usize = 64;
 const HEIGHT: usize = 36;
@@ -9,6 +13,9 @@ const REACH: [isize; 2] = [16, 12];
 const LEAST_CORRELATION: f32 = 0.25;
 
 type Thumbnail = [[f32; WIDTH]; HEIGHT];
+/// With zeros on each side, so that every slide reads whole rows.
+type Padded = [[f32; WIDTH + 2 * PADDING]; HEIGHT];
+const PADDING: usize = REACH[0] as usize + 1;
 
 #[derive(Default)]
 pub struct Motion {
@@ -20,7 +27,9 @@ impl Motion {
     pub fn follow(&mut self, picture: &Plane) -> Option<Pixel> {
         let current = detail(&shrink(picture));
         let previous = self.previous.replace(current)?;
-        let score = |x, y| agreement(&previous, &current, x, y);
+        let mut padded: Padded = [[0.0; _]; _];
+        padded.iter_mut().zip(&current).for_each(|(out, row)| out[PADDING..][..WIDTH].copy_from_slice(row));
+        let score = |x, y| agreement(&previous, &padded, x, y);
         let shifts = (-REACH[1]..=REACH[1]).flat_map(|y| (-REACH[0]..=REACH[0]).map(move |x| (x, y)));
         let (best, x, y) = shifts.map(|(x, y)| (score(x, y), x, y)).max_by(|a, b| a.0.total_cmp(&b.0))?;
         let peak =
@@ -60,13 +69,16 @@ fn detail(cells: &Thumbnail) -> Thumbnail {
 }
 
 /// The correlation at one slide. Less of the picture overlaps at a large one, which rightly counts against it.
-fn agreement(previous: &Thumbnail, current: &Thumbnail, x: isize, y: isize) -> f32 {
+fn agreement(previous: &Thumbnail, current: &Padded, x: isize, y: isize) -> f32 {
     let skip = |shift: isize| shift.max(0) as usize;
-    let mut lanes = [0.0; WIDTH];
-    for (before, now) in previous[skip(-y)..].iter().zip(&current[skip(y)..]) {
-        for (sum, (before, now)) in lanes.iter_mut().zip(before[skip(-x)..].iter().zip(&now[skip(x)..])) {
-            *sum += before * now;
+    widest!({
+        let mut sums = [[0.0; LANES]; WIDTH / LANES];
+        for (before, now) in previous[skip(-y)..].iter().zip(&current[skip(y)..]) {
+            let now = now[PADDING.saturating_add_signed(x)..][..WIDTH].as_chunks::<LANES>().0;
+            for ((sum, before), now) in sums.iter_mut().zip(before.as_chunks::<LANES>().0).zip(now) {
+                add(sum, |lane| before[lane] * now[lane]);
+            }
         }
-    }
-    lanes.iter().sum()
+        sums.map(total).iter().sum()
+    })
 }

@@ -6,6 +6,7 @@ use crate::{
     MAX_ANIMALS,
     fusion::{Estimate, View},
     geometry::{Bounds, Pixel, Size},
+    stereo::Disparities,
     views::{Cover, Views},
 };
 
@@ -19,6 +20,8 @@ const CONFIRMING_SIGHTINGS: u32 = 3;
 /// A track ends once it has been missed for both this long and this many frames.
 pub const PATIENCE_S: f64 = 1.5;
 const PATIENCE_FRAMES: u32 = 2;
+/// Frames between searches of every depth, which alone can show that a match has a rival.
+const FULL_SEARCH_FRAMES: u32 = 8;
 const LEAST_OVERLAP: f64 = 0.2;
 
 /// A finished track.
@@ -57,6 +60,8 @@ struct Track {
     /// Checks that found it to be a part of another track's animal, less those that did not.
     fragment_votes: i32,
     views: Views,
+    /// Where stereo last found it, and in which frame it last searched every depth.
+    depth: Option<(Disparities, u32)>,
 }
 
 /// A track after one more frame.
@@ -194,6 +199,22 @@ impl Tracker {
 
     pub fn cover(&self, id: u32) -> Option<Cover> {
         Some(self.track(id)?.views.cover())
+    }
+
+    /// Where to look for a track in the right eye. `None` means everywhere.
+    pub fn depth_hint(&self, id: u32) -> Option<Disparities> {
+        let (disparities, searched) = self.track(id)?.depth?;
+        // Tracks take turns, so that no one frame pays for all of them.
+        let is_due = self.frames.wrapping_add(id).is_multiple_of(FULL_SEARCH_FRAMES);
+        (!is_due && self.frames - searched < FULL_SEARCH_FRAMES).then_some(disparities)
+    }
+
+    pub fn remember_depth(&mut self, id: u32, found: Option<Disparities>, was_hinted: bool) {
+        let frames = self.frames;
+        if let Some(track) = self.track_mut(id) {
+            let searched = track.depth.filter(|_| was_hinted).map_or(frames, |(_, searched)| searched);
+            track.depth = found.map(|found| (found, searched));
+        }
     }
 
     /// Where a track should be now, if that is in the picture.

@@ -8,8 +8,9 @@ ANCHORS_PER_ANIMAL = 10
 
 def overlap(a: Tensor, b: Tensor) -> Tensor:
     """Intersection over union of corner boxes on the last axis."""
-    shared = (torch.minimum(a[..., 2:], b[..., 2:]) - torch.maximum(a[..., :2], b[..., :2])).clamp(min=0).prod(-1)
-    areas = (a[..., 2:] - a[..., :2]).prod(-1) + (b[..., 2:] - b[..., :2]).prod(-1)
+    (ax0, ay0, ax1, ay1), (bx0, by0, bx1, by1) = ([box[..., side] for side in range(4)] for box in (a, b))
+    shared = (ax1.minimum(bx1) - ax0.maximum(bx0)).relu() * (ay1.minimum(by1) - ay0.maximum(by0)).relu()
+    areas = (ax1 - ax0) * (ay1 - ay0) + (bx1 - bx0) * (by1 - by0)
     return shared / (areas - shared + 1e-6)
 
 

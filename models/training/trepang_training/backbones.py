@@ -43,7 +43,7 @@ class MobileNet(nn.Module):
             if isinstance(layer, nn.Conv2d) and layer.groups > 1 and (layer.stride[0] > 1 or layer.kernel_size[0] > 3):
                 source.set_submodule(name, FullPrecision(layer))
         self.widths = [64, 96, 128]
-        self.contrast = LocalContrast()
+        self.contrast = FullPrecision(LocalContrast())
         self.stem = nn.Sequential(*(source.get_submodule(name) for name in ("conv_stem", "bn1", "blocks.0")))
         self.stages = nn.ModuleList(source.get_submodule(f"blocks.{index}") for index in (1, 2, 3))
 

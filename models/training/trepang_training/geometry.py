@@ -77,3 +77,8 @@ def warp(
 
 def fit_scale(image: np.ndarray, size: tuple[int, int]) -> float:
     return min(size[0] / image.shape[1], size[1] / image.shape[0])
+
+
+def letterbox(image: np.ndarray, animals: list[Animal], size: tuple[int, int]) -> tuple[np.ndarray, list[Animal]]:
+    scale = fit_scale(image, size)
+    return warp(image, animals, np.eye(2) * scale, (np.array(size) - np.array(image.shape[1::-1]) * scale) / 2, size)

@@ -110,7 +110,10 @@ class LocalContrast(nn.Module):
     """Removes the water's colour cast and haze, so that a pretrained backbone sees familiar contrast."""
 
     def forward(self, image: Tensor) -> Tensor:
-        small = functional.avg_pool2d(image, 4)
+        rows, columns = (int(side) // 4 for side in image.shape[2:])
+        quarter = torch.full((4, 1), 0.25, device=image.device)
+        # A 4×4 mean. ONNX Runtime's pooling and resizing take several times as long as these on three channels.
+        small = (image.reshape(-1, 4, 4 * columns).mean(1).reshape(-1, 4) @ quarter).reshape(-1, 3, rows, columns)
         mean = self.neighbourhood(small)
         deviation = self.neighbourhood((small - self.enlarge(mean, 8)).abs().mean(1, keepdim=True))
         return (image - self.enlarge(mean, 32)) * self.enlarge(1 / (1.5 * deviation + 0.02), 32)
@@ -121,4 +124,9 @@ class LocalContrast(nn.Module):
 
     @staticmethod
     def enlarge(x: Tensor, factor: int) -> Tensor:
-        return functional.interpolate(x, scale_factor=factor, mode="bilinear")
+        """Bilinear, as two matrix products."""
+        down, across = (
+            functional.interpolate(torch.eye(int(side), device=x.device)[None], scale_factor=factor, mode="linear")[0]
+            for side in x.shape[2:]
+        )
+        return down.T @ (x @ across)

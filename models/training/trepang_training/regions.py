@@ -93,10 +93,9 @@ def propose(anchored: Anchored, count: int) -> tuple[Tensor, Tensor]:
     NMS has no fixed shape. Here a box that repeats any better one scores 0, which is one matrix operation.
     """
     scores, boxes = best_rows(anchored.peaks, anchored.boxes.detach(), 3 * count)
-    order = torch.arange(int(scores.shape[1]), device=scores.device)
     # In strides, so that areas stay within FP16's range.
     small = boxes / FINEST_STRIDE
-    repeats = (overlap(small[:, :, None], small[:, None]) * (order[:, None] < order).float()).amax(1)
+    repeats = (overlap(small[:, :, None], small[:, None]) * (scores[:, :, None] > scores[:, None]).float()).amax(1)
     return best_rows(scores * (repeats < SAME_PROPOSAL), boxes, count)
 
 

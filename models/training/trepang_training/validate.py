@@ -7,7 +7,7 @@ from torchvision.ops import box_convert, nms
 
 from .assign import overlap
 from .bezier import arc_length
-from .geometry import fit_scale, warp
+from .geometry import letterbox
 from .labels import Photo
 from .networks import Network
 from .o2r import BothBranches, O2RNet
@@ -32,10 +32,7 @@ def validate(network: Network, photos: list[Photo], kind: str, size: tuple[int, 
     device = next(network.parameters()).device
     ranked, errors, total = [], [], 0
     for photo in photos:
-        image = photo.pixels()
-        scale = fit_scale(image, size)
-        shift = (np.array(size) - np.array(image.shape[1::-1]) * scale) / 2
-        image, animals = warp(image, [a for a in photo.animals if a.kind == kind], np.eye(2) * scale, shift, size)
+        image, animals = letterbox(photo.pixels(), [a for a in photo.animals if a.kind == kind], size)
         total += len(animals)
         boxes, found, trunks = candidates(network, torch.from_numpy(image).to(device).permute(2, 0, 1)[None] / 255)
         for index in nms(boxes, found, 0.5)[:100]:

@@ -1,27 +1,54 @@
 //! Sub-sample alignment of the body's pixels, and of the rows that the calibration left apart.
 
+use std::ops::Range;
+
 use super::{
     patch::Patch,
     profile::{Evidence, UNKNOWN},
     strip::{PerStation, STATIONS, Strip},
 };
-use crate::{geometry::Pixel, image::mix};
+use crate::{
+    geometry::Pixel,
+    image::mix,
+    simd::{LANES, Lanes, add, lanes, total, widest},
+};
 
-const MOST_SAMPLES: usize = 1024;
+const MOST_BLOCKS: usize = 64;
+const WHOLE: f32 = 8_388_608.0;
 /// Smoothing makes about this many neighbouring samples share their noise.
 const SAMPLES_PER_MEASUREMENT: f64 = 8.0;
 /// How far papillae and an uneven girth move the ridge, as a share of the radius.
 const ROUGHNESS: f64 = 0.08;
 const LARGEST_ROW_ERROR: f64 = 4.0;
 
-#[derive(Clone, Copy)]
-struct Sample {
-    left: f32,
-    right: f32,
-    left_slope: f32,
-    right_slope: f32,
-    vertical_slope: f32,
-    across: f32,
+/// Pixels of the left eye. `ahead` and `across` are from their station, and `drop` is behind the ridge.
+#[derive(Default)]
+struct Block {
+    /// 1, or 0 for a lane that is left over.
+    used: Lanes,
+    x: Lanes,
+    y: Lanes<i32>,
+    ahead: Lanes,
+    across: Lanes,
+    drop: Lanes,
+    value: Lanes,
+    slope: Lanes,
+    vertical_slope: Lanes,
+}
+
+/// The same pixels in the right eye.
+struct Matched {
+    used: Lanes,
+    value: Lanes,
+    slope: Lanes,
+}
+
+/// The body at one station, as shifts from the left window to the right.
+struct Surface {
+    shift: f32,
+    slope: f32,
+    relief: f32,
+    rows: f64,
 }
 
 /// One station's weighted sums. x and y are slopes, and e is the difference between the eyes.
@@ -57,35 +84,97 @@ impl Mismatch {
 }
 
 pub struct Aligner {
-    samples: Vec<Sample>,
+    /// The left eye's part, which no step changes, and which of them are each station's.
+    blocks: Vec<Block>,
+    spans: PerStation<Range<usize>>,
+    matches: Vec<Matched>,
 }
 
 impl Aligner {
     pub fn new() -> Self {
-        Self { samples: Vec::with_capacity(MOST_SAMPLES) }
+        let (blocks, matches) = (Vec::with_capacity(STATIONS * MOST_BLOCKS), Vec::with_capacity(MOST_BLOCKS));
+        Self { blocks, spans: Default::default(), matches }
+    }
+
+    /// Takes the left eye's pixels around each station.
+    pub fn begin(&mut self, strip: &Strip, left: &Patch) {
+        self.blocks.clear();
+        for station in strip.body() {
+            let first = self.blocks.len();
+            self.collect(strip, left, station);
+            self.spans[station] = first..self.blocks.len();
+        }
+    }
+
+    fn collect(&mut self, strip: &Strip, left: &Patch, station: usize) {
+        let centre = strip.stations[station];
+        let along = Strip::slope_at(&strip.stations, station).try_normalize(1e-9).unwrap_or(Pixel::x());
+        // Only the top of the body: its flanks are steep, and each eye sees them differently.
+        let half = Pixel::new((0.5 * strip.spacing).max(4.0), (0.4 * strip.radius).max(2.5));
+        let reach = along.abs() * half.x + along.yx().abs() * half.y;
+        let span = |axis: usize, side: usize| {
+            (centre[axis] - reach[axis]).max(4.0) as usize..((centre[axis] + reach[axis]) as usize + 1).min(side - 6)
+        };
+        let (first, mut count) = (self.blocks.len(), 0);
+        for y in span(1, left.size().height) {
+            let [above, here, below] = [y - 1, y, y + 1].map(|y| left.row(y));
+            for x in span(0, left.size().width) {
+                let offset = Pixel::new(x as f64, y as f64) - centre;
+                let (ahead, across) = (offset.dot(&along), along.perp(&offset));
+                if ahead.abs() > half.x || across.abs() > half.y || count == MOST_BLOCKS * LANES {
+                    continue;
+                }
+                if count % LANES == 0 {
+                    self.blocks.push(Block::default());
+                }
+                let (block, lane) = (&mut self.blocks[first + count / LANES], count % LANES);
+                (block.x[lane], block.y[lane], block.used[lane]) = (x as f32, y as i32, 1.0);
+                (block.ahead[lane], block.across[lane], block.value[lane]) = (ahead as f32, across as f32, here[x]);
+                block.slope[lane] = (here[x + 1] - here[x - 1]) / 2.0;
+                block.vertical_slope[lane] = (below[x] - above[x]) / 2.0;
+                count += 1;
+            }
+        }
+        let along = (station as f64 * strip.spacing) as f32;
+        for block in &mut self.blocks[first..] {
+            block.drop = lanes(|lane| strip.drop_at(along + block.ahead[lane], block.across[lane]));
+        }
     }
 
     /// One Gauss-Newton step from `ridge`: improves `mismatch`, and says where each station would rather be.
     pub fn step(
         &mut self,
         strip: &Strip,
-        patches: &[Patch; 2],
+        right: &Patch,
         ridge: &PerStation<f64>,
         mismatch: &mut Mismatch,
     ) -> PerStation<Evidence> {
         let mut stations = [Sums::default(); STATIONS];
         for station in strip.body() {
-            self.gather(strip, patches, ridge, station, mismatch.row_error);
-            stations[station] = self.sum(mismatch.gain as f32);
+            let blocks = &self.blocks[self.spans[station].clone()];
+            let surface = Surface {
+                shift: (strip.largest_disparity - ridge[station]) as f32,
+                slope: (Strip::slope_at(ridge, station) / strip.spacing) as f32,
+                relief: (ridge[station] / strip.focal) as f32,
+                rows: mismatch.row_error,
+            };
+            self.matches.clear();
+            stations[station] = widest!({
+                for block in blocks {
+                    self.matches.push(surface.sample(block, right));
+                }
+                sum(blocks, &self.matches, mismatch.gain as f32)
+            });
         }
         let textured = || stations.iter().filter(|sums| sums.xx > 0.0);
-        let total = |term: fn(&Sums) -> f64| textured().map(|sums| term(sums) / sums.noise()).sum::<f64>();
+        let weighed = |term: fn(&Sums) -> f64| textured().map(|sums| term(sums) / sums.noise()).sum::<f64>();
         // Each station's disparity is free, so only what it cannot explain speaks for the row.
-        let pull = total(|sums| sums.ye - sums.xy * sums.xe / sums.xx);
-        let stiffness = total(|sums| (sums.yy - sums.xy * sums.xy / sums.xx).max(0.2 * sums.yy)) + 0.5;
+        let pull = weighed(|sums| sums.ye - sums.xy * sums.xe / sums.xx);
+        let stiffness = weighed(|sums| (sums.yy - sums.xy * sums.xy / sums.xx).max(0.2 * sums.yy)) + 0.5;
         let row_step = (-(pull + 0.5 * mismatch.row_error) / stiffness).clamp(-1.0, 1.0);
         mismatch.row_error = (mismatch.row_error + row_step).clamp(-LARGEST_ROW_ERROR, LARGEST_ROW_ERROR);
-        let energies = [total(|sums| sums.left_energy), total(|sums| sums.right_energy)].map(|energy| energy + 1e-6);
+        let energies =
+            [weighed(|sums| sums.left_energy), weighed(|sums| sums.right_energy)].map(|energy| energy + 1e-6);
         mismatch.gain = (energies[0] / energies[1]).sqrt().clamp(0.25, 4.0);
         std::array::from_fn(|station| {
             let (sums, relief) = (stations[station], ridge[station] / strip.focal);
@@ -100,85 +189,82 @@ impl Aligner {
             }
         })
     }
+}
 
-    /// Pairs the pixels around a station with where a round body of this profile would show them on the right.
-    fn gather(
-        &mut self,
-        strip: &Strip,
-        [left, right]: &[Patch; 2],
-        ridge: &PerStation<f64>,
-        station: usize,
-        rows: f64,
-    ) {
-        let (centre, radius) = (strip.stations[station], strip.radius);
-        let along = Strip::slope_at(&strip.stations, station).try_normalize(1e-9).unwrap_or(Pixel::x());
-        let (slope, relief) = (Strip::slope_at(ridge, station) / strip.spacing, ridge[station] / strip.focal);
-        // Only the top of the body: its flanks are steep, and each eye sees them differently.
-        let half = Pixel::new((0.5 * strip.spacing).max(4.0), (0.4 * radius).max(2.5));
-        let reach = along.abs() * half.x + along.yx().abs() * half.y;
-        let span = |axis: usize, side: usize| {
-            (centre[axis] - reach[axis]).max(4.0) as usize..((centre[axis] + reach[axis]) as usize + 1).min(side - 6)
-        };
-        let (first_row, down) = (rows.floor() as isize, (rows - rows.floor()) as f32);
-        self.samples.clear();
-        for y in span(1, left.size().height) {
-            let [above, here, below] = [y - 1, y, y + 1].map(|y| left.row(y));
-            let [upper, lower] = [first_row, first_row + 1].map(|rows| right.row(y.saturating_add_signed(rows)));
-            for x in span(0, left.size().width) {
-                let offset = Pixel::new(x as f64, y as f64) - centre;
-                let (ahead, across) = (offset.dot(&along), along.perp(&offset));
-                if ahead.abs() > half.x || across.abs() > half.y || self.samples.len() == MOST_SAMPLES {
-                    continue;
-                }
-                let drop = strip.drop_at(station as f64 * strip.spacing + ahead, across);
-                let at = x as f64 + strip.largest_disparity - (ridge[station] + slope * ahead - relief * drop);
-                let first = (at as usize).wrapping_sub(1);
-                let taps = |row: &[f32]| row.get(first..)?.first_chunk::<4>().copied();
-                let (Some(upper), Some(lower)) = (taps(upper), taps(lower)) else { continue };
-                let column: [f32; 4] = std::array::from_fn(|tap| mix(upper[tap], lower[tap], down));
-                let share = (at - (first + 1) as f64) as f32;
-                self.samples.push(Sample {
-                    left: here[x],
-                    right: mix(column[1], column[2], share),
-                    left_slope: (here[x + 1] - here[x - 1]) / 2.0,
-                    right_slope: mix(column[2] - column[0], column[3] - column[1], share) / 2.0,
-                    vertical_slope: (below[x] - above[x]) / 2.0,
-                    across: across as f32,
-                });
+impl Surface {
+    /// Where a round body of this profile would show the block's pixels on the right.
+    #[inline(always)]
+    fn sample(&self, block: &Block, right: &Patch) -> Matched {
+        let (values, width) = (right.values(), right.size().width);
+        let (first_row, down) = (self.rows.floor() as i32, (self.rows - self.rows.floor()) as f32);
+        let at =
+            lanes(|lane| block.x[lane] + self.shift - self.slope * block.ahead[lane] + self.relief * block.drop[lane]);
+        let used = lanes(|lane| if at[lane] >= 1.0 && at[lane] < width as f32 - 2.0 { block.used[lane] } else { 0.0 });
+        // Adding 2^23 rounds to a whole number in the low bits. A cast would saturate, which no vector instruction does.
+        let rounded = lanes(|lane| if used[lane] > 0.0 { at[lane] - 0.5 + WHOLE } else { WHOLE + 1.0 });
+        let starts =
+            lanes(|lane| (block.y[lane] + first_row) * width as i32 + (rounded[lane].to_bits() & 0xffff) as i32 - 1);
+        let mut columns = [[0.0; 4]; LANES];
+        for (column, start) in columns.iter_mut().zip(starts) {
+            if let Some(rows) = values.get(start as u32 as usize..).and_then(|rows| rows.get(..width + 4))
+                && let (Some(upper), Some(lower)) = (rows.first_chunk::<4>(), rows.last_chunk::<4>())
+            {
+                *column = std::array::from_fn(|tap| mix(upper[tap], lower[tap], down));
             }
         }
-    }
-
-    /// Takes out each window's own brightness, and weighs down pixels that differ far more than the rest.
-    fn sum(&self, gain: f32) -> Sums {
-        let count = self.samples.len().max(1) as f32;
-        let mean = |of: &dyn Fn(&Sample) -> f32| self.samples.iter().map(of).sum::<f32>() / count;
-        let (left_mean, right_mean) = (mean(&|sample| sample.left), mean(&|sample| sample.right));
-        let (left_ramp, right_ramp) = (mean(&|sample| sample.left_slope), mean(&|sample| sample.right_slope));
-        let vertical_ramp = mean(&|sample| sample.vertical_slope);
-        let difference = |sample: &Sample| gain * (sample.right - right_mean) - (sample.left - left_mean);
-        let usual = 3.0 * mean(&|sample| difference(sample).abs()) + 0.1;
-        let mut sums = Sums::default();
-        for sample in &self.samples {
-            let error = difference(sample);
-            let weight = 1.0 / (1.0 + (error / usual).powi(2));
-            let (left, right) = (sample.left_slope - left_ramp, gain * (sample.right_slope - right_ramp));
-            let (x, y) = ((left + right) / 2.0, sample.vertical_slope - vertical_ramp);
-            let add = |sum: &mut f64, term: f32| *sum += f64::from(weight * term);
-            add(&mut sums.count, 1.0);
-            // The eyes' noise is independent, so their product counts only the texture that both see.
-            add(&mut sums.xx, left * right);
-            add(&mut sums.across, left * right * sample.across);
-            add(&mut sums.xy, right * y);
-            add(&mut sums.yy, y * y);
-            add(&mut sums.xe, x * error);
-            add(&mut sums.ye, y * error);
-            add(&mut sums.ee, error * error);
-            add(&mut sums.left_energy, (sample.left - left_mean).powi(2));
-            add(&mut sums.right_energy, (sample.right - right_mean).powi(2));
+        let share = lanes(|lane| if used[lane] > 0.0 { at[lane] - (rounded[lane] - WHOLE) } else { 0.0 });
+        let [before, first, second, after] = [0, 1, 2, 3].map(|tap| lanes(|lane| columns[lane][tap]));
+        Matched {
+            used,
+            value: lanes(|lane| mix(first[lane], second[lane], share[lane])),
+            slope: lanes(|lane| mix(second[lane] - before[lane], after[lane] - first[lane], share[lane]) / 2.0),
         }
-        sums
     }
+}
+
+/// Takes out each window's own brightness, and weighs down pixels that differ far more than the rest.
+#[inline(always)]
+fn sum(blocks: &[Block], matches: &[Matched], gain: f32) -> Sums {
+    let mut means = [[0.0; LANES]; 6];
+    for (left, right) in blocks.iter().zip(matches) {
+        let terms = [&right.used, &left.value, &right.value, &left.slope, &right.slope, &left.vertical_slope];
+        for (mean, term) in means.iter_mut().zip(terms) {
+            add(mean, |lane| term[lane] * right.used[lane]);
+        }
+    }
+    let count = total(means[0]).max(1.0);
+    let [_, left_mean, right_mean, left_ramp, right_ramp, vertical_ramp] = means.map(|sums| total(sums) / count);
+    let difference = |left: &Block, right: &Matched, lane: usize| {
+        gain * (right.value[lane] - right_mean) - (left.value[lane] - left_mean)
+    };
+    let mut apart = [0.0; LANES];
+    for (left, right) in blocks.iter().zip(matches) {
+        add(&mut apart, |lane| difference(left, right, lane).abs() * right.used[lane]);
+    }
+    let per_usual = 1.0 / (3.0 * total(apart) / count + 0.1);
+    let mut sums = [[0.0; LANES]; 10];
+    for (block, matched) in blocks.iter().zip(matches) {
+        let error = lanes(|lane| difference(block, matched, lane));
+        let weight = lanes(|lane| matched.used[lane] / (1.0 + (error[lane] * per_usual).powi(2)));
+        let left = lanes(|lane| block.slope[lane] - left_ramp);
+        let right = lanes(|lane| gain * (matched.slope[lane] - right_ramp));
+        let (x, y) =
+            (lanes(|lane| (left[lane] + right[lane]) / 2.0), lanes(|lane| block.vertical_slope[lane] - vertical_ramp));
+        let [count, xx, across, xy, yy, xe, ye, ee, left_energy, right_energy] = &mut sums;
+        add(count, |lane| weight[lane]);
+        // The eyes' noise is independent, so their product counts only the texture that both see.
+        add(xx, |lane| weight[lane] * left[lane] * right[lane]);
+        add(across, |lane| weight[lane] * left[lane] * right[lane] * block.across[lane]);
+        add(xy, |lane| weight[lane] * right[lane] * y[lane]);
+        add(yy, |lane| weight[lane] * y[lane] * y[lane]);
+        add(xe, |lane| weight[lane] * x[lane] * error[lane]);
+        add(ye, |lane| weight[lane] * y[lane] * error[lane]);
+        add(ee, |lane| weight[lane] * error[lane] * error[lane]);
+        add(left_energy, |lane| weight[lane] * (block.value[lane] - left_mean).powi(2));
+        add(right_energy, |lane| weight[lane] * (matched.value[lane] - right_mean).powi(2));
+    }
+    let [count, xx, across, xy, yy, xe, ye, ee, left_energy, right_energy] = sums.map(|sums| f64::from(total(sums)));
+    Sums { count, xx, xy, yy, xe, ye, ee, across, left_energy, right_energy }
 }
 
 impl Sums {

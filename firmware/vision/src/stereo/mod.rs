@@ -15,6 +15,7 @@ pub(crate) use probes::Probes;
 use profile::{Column, Evidence, Prior, Profile, UNKNOWN};
 use rectify::FlatEye;
 use search::Search;
+pub use strip::Disparities;
 use strip::{LARGEST_WINDOW, PerStation, STATIONS, Strip};
 use trepang_wire::Flags;
 
@@ -49,6 +50,7 @@ pub struct Measurement {
     pub position: Point,
     /// Something nearer, such as weed or rock, begins where a tip seems to end.
     pub is_overhung: bool,
+    pub disparities: Disparities,
 }
 
 /// Why there is no length, and where the animal is if that much is known.
@@ -82,21 +84,38 @@ impl Stereo {
 
     /// A breadth of zero measures a line on a surface. Otherwise the length is along the body's axis.
     pub fn measure(&mut self, eyes: &[Plane; 2], trunk: &Trunk, breadth_px: f64) -> Result<Measurement, Unmeasured> {
+        self.measure_near(eyes, trunk, breadth_px, None)
+    }
+
+    /// Much faster where an earlier frame says where to look, but blind to a rival match at another depth.
+    pub fn measure_near(
+        &mut self,
+        eyes: &[Plane; 2],
+        trunk: &Trunk,
+        breadth_px: f64,
+        near: Option<Disparities>,
+    ) -> Result<Measurement, Unmeasured> {
         let (frame, extent) = (self.rig.size.bounds(), trunk.bounds());
         if !(frame.inset(extent.min) >= 0.0 && frame.inset(extent.max) >= 0.0) {
             return Err(Flags::CUT_OFF.into());
         }
-        let strip = Strip::new(&self.eyes[0], trunk, breadth_px).filter(|_| trunk.length() >= SHORTEST_PX);
+        let strip = Strip::new(&self.eyes[0], trunk, breadth_px, near).filter(|_| trunk.length() >= SHORTEST_PX);
         let strip = strip.ok_or(Flags::OUT_OF_RANGE)?;
         for (eye, window) in [strip.left, strip.right].iter().enumerate() {
-            self.eyes[eye].resample(&eyes[eye], window, &mut self.patches[eye]);
+            self.eyes[eye].resample(
+                &eyes[eye],
+                window,
+                |rows| strip.columns_read(window, rows),
+                &mut self.patches[eye],
+            );
             self.patches[eye].smooth(&mut self.slopes[eye]);
             self.slopes[eye].halved_slope_of(&self.patches[eye]);
         }
         let (prior, mut profile) = self.find(&strip)?;
         let mut mismatch = Mismatch::NONE;
+        self.aligner.begin(&strip, &self.patches[0]);
         for _ in 0..ALIGNMENT_STEPS {
-            let evidence = self.aligner.step(&strip, &self.patches, &profile.disparities, &mut mismatch);
+            let evidence = self.aligner.step(&strip, &self.patches[1], &profile.disparities, &mut mismatch);
             profile = prior.fit(&evidence, &profile.disparities, 2).ok_or(Flags::NO_MATCH)?;
         }
         if mismatch.is_beyond_reach() {
@@ -115,7 +134,9 @@ impl Stereo {
             return Err(Flags::AMBIGUOUS);
         }
         let middle = median(&mut { path.disparities }[strip.body()]).ok_or(Flags::NO_MATCH)?;
-        if middle * strip.left.step < LEAST_DISPARITY_PX || middle > strip.largest_disparity - 4.0 {
+        if middle * strip.left.step < LEAST_DISPARITY_PX
+            || !(strip.smallest_disparity + 4.0..=strip.largest_disparity - 4.0).contains(&middle)
+        {
             return Err(Flags::OUT_OF_RANGE);
         }
         let evidence = std::array::from_fn(|station| Evidence {
@@ -180,6 +201,10 @@ impl Stereo {
             breadth: (radius > 0.0).then_some(2.0 * radius),
             position,
             is_overhung,
+            disparities: Disparities {
+                least: Column::from(*disparities).min() * strip.left.step,
+                most: Column::from(*disparities).max() * strip.left.step,
+            },
         })
     }
 }

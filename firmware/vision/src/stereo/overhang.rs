@@ -15,10 +15,8 @@ const NEARER: [f64; 2] = [0.9, 8.0];
 
 pub fn at_either_tip(strip: &Strip, [left, right]: &[Patch; 2], disparities: &PerStation<f64>) -> bool {
     let shifts = (right.size().width - left.size().width + 1).min(MOST_SHIFTS / 2);
-    [(0, 3), (STATIONS - 1, STATIONS - 4)].into_iter().any(|(tip, inner)| {
-        let outwards = (strip.stations[tip] - strip.stations[inner]).try_normalize(0.0).unwrap_or_default();
-        let centre = (strip.stations[tip] + outwards * (0.3 * strip.radius + 2.0 * REACH as f64))
-            .map(|axis| (axis / 2.0) as usize);
+    [0, STATIONS - 1].into_iter().zip(strip.beyond_tips()).any(|(tip, beyond)| {
+        let centre = beyond.map(|axis| (axis / 2.0) as usize);
         let span =
             |centre: usize, side: usize| centre.saturating_sub(REACH).min(side - 1)..side.min(centre + REACH + 1);
         let window = [span(centre.x, left.size().width), span(centre.y, left.size().height)];

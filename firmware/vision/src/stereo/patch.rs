@@ -1,6 +1,10 @@
 //! A small floating-point picture in memory that is reserved once.
 
-use crate::geometry::Size;
+use super::strip::LARGEST_WINDOW;
+use crate::{
+    geometry::Size,
+    simd::{LANES, widest},
+};
 
 pub struct Patch {
     values: Vec<f32>,
@@ -9,22 +13,30 @@ pub struct Patch {
 
 impl Patch {
     pub fn with_room_for(largest: Size) -> Self {
-        Self { values: Vec::with_capacity(largest.area()), size: Size::default() }
+        Self { values: Vec::with_capacity(largest.area() + LANES), size: Size::default() }
     }
 
     pub fn reshape(&mut self, size: Size) {
         self.size = size;
-        self.values.resize(size.area(), 0.0);
+        self.values.resize(size.area() + LANES, 0.0);
     }
 
     pub fn size(&self) -> Size {
         self.size
     }
 
+    /// Row after row, and then one vector to spare.
+    #[inline(always)]
+    pub fn values(&self) -> &[f32] {
+        &self.values
+    }
+
+    #[inline(always)]
     pub fn row(&self, y: usize) -> &[f32] {
         &self.values[y * self.size.width..][..self.size.width]
     }
 
+    #[inline(always)]
     pub fn row_mut(&mut self, y: usize) -> &mut [f32] {
         &mut self.values[y * self.size.width..][..self.size.width]
     }
@@ -32,9 +44,9 @@ impl Patch {
     /// A 1-2-1 filter each way, which takes out most sensor noise and little texture.
     pub fn smooth(&mut self, scratch: &mut Self) {
         let blend = |out: &mut [f32], [before, here, after]: [&[f32]; 3]| {
-            for (((out, before), here), after) in out.iter_mut().zip(before).zip(here).zip(after) {
+            widest!(for (((out, before), here), after) in out.iter_mut().zip(before).zip(here).zip(after) {
                 *out = 0.5 * here + 0.25 * (before + after);
-            }
+            })
         };
         scratch.reshape(self.size);
         let last = self.size.height - 1;
@@ -53,15 +65,17 @@ impl Patch {
     pub fn halved_slope_of(&mut self, source: &Self) {
         const LIMIT: f32 = 16.0;
         self.reshape(Size::new(source.size.width / 2, source.size.height / 2));
-        for y in 0..self.size.height {
+        let mut cells = [0.0; LARGEST_WINDOW.width / 2];
+        widest!(for y in 0..self.size.height {
             let [upper, lower] = [2 * y, 2 * y + 1].map(|y| source.row(y).as_chunks::<2>().0);
-            let out = self.row_mut(y);
-            out.fill(0.0);
-            for (out, (upper, lower)) in out[1..].iter_mut().zip(upper.windows(3).zip(lower.windows(3))) {
-                let cell = |x: usize| upper[x][0] + upper[x][1] + lower[x][0] + lower[x][1];
-                let slope = cell(2) - cell(0);
-                *out = slope / (1.0 + slope.abs() / LIMIT);
+            for ((cell, upper), lower) in cells.iter_mut().zip(upper).zip(lower) {
+                *cell = (upper[0] + lower[0]) + (upper[1] + lower[1]);
             }
-        }
+            let (out, cells) = (self.row_mut(y), &cells[..upper.len()]);
+            out.fill(0.0);
+            for ((out, before), after) in out[1..].iter_mut().zip(cells).zip(&cells[2..]) {
+                *out = (after - before) / (1.0 + (after - before).abs() / LIMIT);
+            }
+        })
     }
 }

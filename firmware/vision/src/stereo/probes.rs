@@ -80,7 +80,12 @@ impl Probes {
                 -(WIDTH as f64) * self.step / 2.0,
                 (band - 0.5) * self.size.height as f64 - size.height as f64 * self.step / 2.0,
             );
-            self.eyes[eye].resample(planes[eye], &Window { origin, step: self.step, size }, &mut self.samples);
+            self.eyes[eye].resample(
+                planes[eye],
+                &Window { origin, step: self.step, size },
+                |_| 0..WIDTH,
+                &mut self.samples,
+            );
             self.samples.smooth(&mut self.slopes[eye]);
             self.slopes[eye].halved_slope_of(&self.samples);
         }

@@ -4,18 +4,19 @@
 //! fraction of a row that is left is found with the calibration's own error, and points in space come
 //! from the true rays.
 
+use std::ops::Range;
+
 use nalgebra::Rotation3;
 
 use super::patch::Patch;
 use crate::{
     camera::{Camera, Rig},
     geometry::{Pixel, Point, Size},
-    image::Plane,
+    image::{FRACTION_BITS, Plane},
+    simd::{LANES, add, lanes, widest},
 };
 
 const NOMINAL_DEPTH_MM: f64 = 1000.0;
-/// Samples between exact projections. The warp is smooth enough to interpolate over this.
-const KNOT_SPACING: usize = 16;
 
 /// One eye of the virtual pair. Its "flat" coordinates are pixels from the optical axis.
 pub struct FlatEye {
@@ -61,36 +62,60 @@ impl FlatEye {
         self.camera.project(self.to_camera * ((flat / self.focal).push(1.0) * NOMINAL_DEPTH_MM))
     }
 
-    /// Warps a window of the raw picture into `patch`.
-    pub fn resample(&self, plane: &Plane, window: &Window, patch: &mut Patch) {
+    /// Warps a window of the raw picture into `patch`. Outside the columns `wanted` for each band of rows it is 0.
+    pub fn resample(
+        &self,
+        plane: &Plane,
+        window: &Window,
+        wanted: impl Fn(Range<usize>) -> Range<usize>,
+        patch: &mut Patch,
+    ) {
+        let Size { width, height } = window.size;
         patch.reshape(window.size);
         // Samples far apart take the mean of four, or fine texture would alias differently in each eye.
-        let spread = (window.step > 2.0).then_some(window.step as f32 / 4.0);
+        let spread = (window.step > 2.0).then_some(fixed(window.step / 4.0));
+        // Only every sixteenth sample is projected exactly. The warp is smooth enough to interpolate between.
         let knot = |x: usize, y: usize| {
             let flat = window.origin + Pixel::new(x as f64, y as f64) * window.step;
-            self.pixel(flat).unwrap_or(flat * 1e3).cast::<f32>()
+            <[i32; 2]>::from(self.pixel(flat).unwrap_or(flat * 1e3).map(fixed))
         };
-        for top in (0..window.size.height).step_by(KNOT_SPACING) {
-            let mut start = [knot(0, top), knot(0, top + KNOT_SPACING)];
-            for left in (0..window.size.width).step_by(KNOT_SPACING) {
-                let end = [knot(left + KNOT_SPACING, top), knot(left + KNOT_SPACING, top + KNOT_SPACING)];
-                for y in top..window.size.height.min(top + KNOT_SPACING) {
-                    let down = (y - top) as f32 / KNOT_SPACING as f32;
-                    let mut at = start[0].lerp(&start[1], down);
-                    let advance = (end[0].lerp(&end[1], down) - at) / KNOT_SPACING as f32;
-                    for out in patch.row_mut(y)[left..].iter_mut().take(KNOT_SPACING) {
-                        *out = match spread {
-                            None => plane.sample(at.x, at.y),
-                            Some(by) => {
-                                let corners = [(-by, -by), (by, -by), (-by, by), (by, by)];
-                                corners.iter().map(|(x, y)| plane.sample(at.x + x, at.y + y)).sum::<f32>() / 4.0
+        for top in (0..height).step_by(LANES) {
+            let rows = top..height.min(top + LANES);
+            let columns = wanted(rows.clone());
+            rows.clone().for_each(|y| patch.row_mut(y).fill(0.0));
+            let first = columns.start.min(width);
+            let mut start = [knot(first, top), knot(first, top + LANES)];
+            for left in (first..columns.end.min(width)).step_by(LANES) {
+                let end = [knot(left + LANES, top), knot(left + LANES, top + LANES)];
+                widest!(for y in rows.clone() {
+                    let between = |from: i32, to: i32, step: usize| from + ((to - from) >> LANES.ilog2()) * step as i32;
+                    let [xs, ys] = [0, 1].map(|axis| {
+                        let [from, to] = [start, end].map(|knots| between(knots[0][axis], knots[1][axis], y - top));
+                        lanes(|lane| between(from, to, lane))
+                    });
+                    let samples = match spread {
+                        None => plane.sample(xs, ys),
+                        Some(by) => {
+                            let mut sums = [0.0; LANES];
+                            for (x, y) in [(-by, -by), (by, -by), (-by, by), (by, by)] {
+                                let corner = plane.sample(xs.map(|at| at + x), ys.map(|at| at + y));
+                                add(&mut sums, |lane| corner[lane] / 4.0);
                             }
-                        };
-                        at += advance;
+                            sums
+                        }
+                    };
+                    let out = &mut patch.row_mut(y)[left..];
+                    match out.first_chunk_mut() {
+                        Some(out) => *out = samples,
+                        None => out.copy_from_slice(&samples[..out.len()]),
                     }
-                }
+                });
                 start = end;
             }
         }
     }
+}
+
+fn fixed(pixels: f64) -> i32 {
+    (pixels.clamp(-3e4, 3e4) * f64::from(1 << FRACTION_BITS)) as i32
 }

@@ -4,6 +4,7 @@ use super::{
     patch::Patch,
     strip::{MOST_SHIFTS, PerStation, STATIONS, Strip},
 };
+use crate::simd::{LANES, add, lanes, widest};
 
 const SHIFTS: usize = MOST_SHIFTS / 2;
 /// The correlation that a path gives up to move by one shift between stations.
@@ -54,10 +55,10 @@ impl Search {
     fn trace(&mut self, strip: &Strip, shifts: usize) -> (f64, PerStation<usize>) {
         let mut carried = [0.0; SHIFTS];
         for station in strip.body() {
-            for (total, correlation) in carried.iter_mut().zip(&self.correlations[station]) {
+            for (total, correlation) in carried.iter_mut().zip(&self.correlations[station][..shifts]) {
                 *total += correlation;
             }
-            self.totals[station] = carried;
+            self.totals[station][..shifts].copy_from_slice(&carried[..shifts]);
             for shift in 1..shifts {
                 carried[shift] = carried[shift].max(carried[shift - 1] - JUMP_COST);
             }
@@ -101,21 +102,24 @@ pub fn correlate(
     /// Keeps a blank window from correlating with anything.
     const FAINT: f32 = 0.3;
     let floor = FAINT * (columns.len() * rows.len()) as f32;
-    let (mut left_energy, mut column_energies) = (floor, [0.0; SHIFTS + 16]);
-    out.fill(0.0);
-    for (y, right_y) in rows.zip(start[1]..) {
-        let strip = &right.row(right_y)[start[0]..][..columns.len() + out.len() - 1];
-        for (energy, value) in column_energies.iter_mut().zip(strip) {
-            *energy += value * value;
-        }
-        for (x, value) in left.row(y)[columns.clone()].iter().enumerate() {
-            left_energy += value * value;
-            for (sum, other) in out.iter_mut().zip(&strip[x..]) {
-                *sum += value * other;
+    let (width, mut left_energy) = (right.size().width, floor);
+    for y in rows.clone() {
+        left_energy += left.row(y)[columns.clone()].iter().map(|value| value * value).sum::<f32>();
+    }
+    widest!(for (out, first) in out.chunks_mut(LANES).zip((start[0]..).step_by(LANES)) {
+        let (mut products, mut energies) = ([0.0; LANES], [floor; LANES]);
+        for (y, right_y) in rows.clone().zip(start[1]..) {
+            // Lanes past the last shift run on into the next row, and are thrown away.
+            let strip = &right.values()[right_y * width + first..][..columns.len() + LANES - 1];
+            let (mut row_products, mut row_energies) = ([0.0; LANES], [0.0; LANES]);
+            for (value, others) in left.row(y)[columns.clone()].iter().zip(strip.windows(LANES)) {
+                add(&mut row_products, |lane| value * others[lane]);
+                add(&mut row_energies, |lane| others[lane] * others[lane]);
             }
+            add(&mut products, |lane| row_products[lane]);
+            add(&mut energies, |lane| row_energies[lane]);
         }
-    }
-    for (sum, energies) in out.iter_mut().zip(column_energies.windows(columns.len())) {
-        *sum /= (left_energy * (floor + energies.iter().sum::<f32>())).sqrt();
-    }
+        let correlations = lanes(|lane| products[lane] / (left_energy * energies[lane]).sqrt());
+        out.copy_from_slice(&correlations[..out.len()]);
+    })
 }

@@ -1,5 +1,7 @@
 //! The part of the picture that is matched: stations along the trunk, and a window around them in each eye.
 
+use std::ops::Range;
+
 use super::rectify::{FlatEye, Window};
 use crate::{
     geometry::{Bounds, Pixel, Size},
@@ -19,8 +21,17 @@ pub const LARGEST_WINDOW: Size = Size::new(Strip::SIDE + MOST_SHIFTS, Strip::SID
 const NEAREST: f64 = 0.5;
 /// The search starts beyond infinity, so that a distant match is seen to be a peak.
 const BEYOND_INFINITY: f64 = 4.0;
+/// How far a range may change from one frame to the next, with room to see what overhangs a tip.
+const DRIFT: f64 = 0.12;
 /// A body is a tube with round ends, this much thinner at the tips than in the middle.
-const TAPER: f64 = 0.1;
+const TAPER: f32 = 0.1;
+
+/// The span of a body's disparities, in pixels of the rectified pair.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Disparities {
+    pub least: f64,
+    pub most: f64,
+}
 
 /// Everything here is in samples of the left window.
 pub struct Strip {
@@ -34,13 +45,14 @@ pub struct Strip {
     pub right: Window,
     /// A point at `x` in the left window with this disparity lies at `x` in the right one too.
     pub largest_disparity: f64,
+    pub smallest_disparity: f64,
 }
 
 impl Strip {
     const SIDE: usize = (LONGEST_SIDE + 2.0 * MARGIN) as usize + 2;
 
-    /// `None` if the lens model does not reach the trunk.
-    pub fn new(left_eye: &FlatEye, trunk: &Trunk, breadth_px: f64) -> Option<Self> {
+    /// Spans every depth, or only those around `near`. `None` if the lens model does not reach the trunk.
+    pub fn new(left_eye: &FlatEye, trunk: &Trunk, breadth_px: f64, near: Option<Disparities>) -> Option<Self> {
         let mut flat = trunk.evenly::<STATIONS>();
         for station in &mut flat {
             *station = left_eye.flatten(*station)?;
@@ -49,7 +61,11 @@ impl Strip {
         let radius = (breadth_px / 2.0 / trunk.length()).clamp(0.0, 0.5) * length;
         let (bounds, range) = (Bounds::around(flat).grown(radius), NEAREST * left_eye.focal());
         let step = (bounds.extent().max() / LONGEST_SIDE).max(range / (MOST_SHIFTS as f64 - 10.0)).max(1.0);
-        let largest_disparity = 2.0 * (range / step / 2.0).ceil().max(8.0);
+        let (least, most) = near.map_or((-BEYOND_INFINITY * step, range), |Disparities { least, most }| {
+            (((1.0 - DRIFT) * least - 12.0 * step).max(0.0), ((1.0 + DRIFT) * most + 12.0 * step).min(range))
+        });
+        let (smallest_disparity, largest_disparity) =
+            (least.min(most) / step, 2.0 * (most / step / 2.0).ceil().max(8.0));
         let bounds = bounds.grown(MARGIN * step);
         let size = Size::new((bounds.extent().x / step) as usize + 1, (bounds.extent().y / step) as usize + 1);
         Some(Self {
@@ -61,10 +77,28 @@ impl Strip {
             right: Window {
                 origin: bounds.min - Pixel::x() * largest_disparity * step,
                 step,
-                size: Size::new(size.width + (largest_disparity + BEYOND_INFINITY) as usize, size.height),
+                size: Size::new(size.width + (largest_disparity - smallest_disparity) as usize, size.height),
             },
             largest_disparity,
+            smallest_disparity,
         })
+    }
+
+    /// Where the bed is looked at, just past each tip.
+    pub fn beyond_tips(&self) -> [Pixel; 2] {
+        [(0, 3), (STATIONS - 1, STATIONS - 4)].map(|(tip, inner)| {
+            let outwards = (self.stations[tip] - self.stations[inner]).try_normalize(0.0).unwrap_or_default();
+            self.stations[tip] + outwards * (0.3 * self.radius + 8.0)
+        })
+    }
+
+    /// The columns of `window` that matching reads in these rows. A slanting body fills little of its box.
+    pub fn columns_read(&self, window: &Window, rows: Range<usize>) -> Range<usize> {
+        let reach = (0.4 * self.radius + 10.0).max(20.0);
+        let near = |point: &Pixel| (rows.start as f64 - reach..rows.end as f64 + reach).contains(&point.y);
+        let Bounds { min, max } = Bounds::around(self.stations.into_iter().chain(self.beyond_tips()).filter(near));
+        let shifts = (window.size.width - self.left.size.width) as f64;
+        (min.x - reach) as usize..(max.x + reach + shifts + 1.0) as usize
     }
 
     pub fn length(&self) -> f64 {
@@ -78,8 +112,9 @@ impl Strip {
     }
 
     /// How far behind the ridge's highest line the surface lies, at a distance along the trunk and across it.
-    pub fn drop_at(&self, along: f64, across: f64) -> f64 {
-        let (radius, half) = (self.radius, self.length() / 2.0);
+    #[inline]
+    pub fn drop_at(&self, along: f32, across: f32) -> f32 {
+        let (radius, half) = (self.radius as f32, self.length() as f32 / 2.0);
         let from_middle = (along - half).abs();
         let past_shoulder = (from_middle - half + radius).max(0.0);
         let height = (radius * radius - across * across - past_shoulder * past_shoulder).max(0.0).sqrt();
