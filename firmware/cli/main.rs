@@ -1,5 +1,7 @@
 //! The `trepang` command: arguments and output, with one file for each command.
 
+mod calibrate;
+mod completions;
 mod demo;
 mod detect;
 mod doctor;
@@ -14,7 +16,7 @@ mod terminal;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use trepang_service::allocations::Counting;
 
 #[global_allocator]
@@ -35,7 +37,9 @@ enum Command {
     Replay(replay::Replay),
     Detect(detect::Detect),
     Monitor(monitor::Monitor),
+    Calibrate(calibrate::Calibrate),
     Simulate(simulate::Simulate),
+    Completions(completions::Completions),
 }
 
 fn main() -> ExitCode {
@@ -48,7 +52,9 @@ fn main() -> ExitCode {
         Command::Replay(replay) => replay.run(),
         Command::Detect(detect) => detect.run(),
         Command::Monitor(monitor) => monitor.run(),
+        Command::Calibrate(calibrate) => calibrate.run(),
         Command::Simulate(simulate) => simulate.run(),
+        Command::Completions(completions) => completions.run(Arguments::command()),
     };
     match outcome {
         // A reader such as `head` has had all that it wanted.

@@ -2,7 +2,9 @@
 
 use std::{
     fmt::{self, Display},
+    fs,
     io::{self, IsTerminal, Write},
+    path::Path,
 };
 
 use anyhow::{Context, Result};
@@ -34,4 +36,10 @@ pub fn json(record: &impl Serialize) -> Result<()> {
 
 pub fn record(as_json: bool, record: &(impl Serialize + Display)) -> Result<()> {
     if as_json { json(record) } else { line(record) }
+}
+
+/// Creates the folder too.
+pub fn file(path: &Path, text: &str) -> Result<()> {
+    let write = || path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, text));
+    write().with_context(|| format!("cannot write {}", path.display()))
 }

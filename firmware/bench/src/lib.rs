@@ -1,7 +1,11 @@
 //! Desk tools. Nothing here runs on the vehicle.
 
+pub mod calibration;
+pub mod chessboard;
 pub mod overlay;
+mod plot;
 pub mod simulator;
+mod statistics;
 pub mod tally;
 
 use std::{fs, path::Path};

@@ -1,0 +1,23 @@
+//! Which parts of one eye's picture the board has visited. Elsewhere the lens is only extrapolated.
+
+use trepang_vision::geometry::{Bounds, Pixel, Size};
+
+use super::views::View;
+
+const CELLS: Size = Size::new(10, 8);
+
+/// The cells that hold no corner.
+pub fn gaps(views: &[&View], eye: usize, size: Size) -> Vec<Bounds> {
+    let frame = size.bounds();
+    let extent = frame.extent().component_div(&Pixel::new(CELLS.width as f64, CELLS.height as f64));
+    let cell = |index: usize| {
+        let place = Pixel::new((index % CELLS.width) as f64, (index / CELLS.width) as f64);
+        Bounds { min: frame.min, max: frame.min + extent }.shifted(place.component_mul(&extent))
+    };
+    let corners = || views.iter().flat_map(|view| &view.corners[eye]);
+    (0..CELLS.area()).map(cell).filter(|cell| corners().all(|corner| cell.inset(*corner) < 0.0)).collect()
+}
+
+pub fn share(views: &[&View], eye: usize, size: Size) -> f64 {
+    1.0 - gaps(views, eye, size).len() as f64 / CELLS.area() as f64
+}
