@@ -93,6 +93,6 @@ fn describe(found: &Detection, detector: &Detector) -> String {
 }
 
 /// A model gives every class a trunk, but beside sea cucumbers the others were never taught one.
-fn trunk(found: &Detection, detector: &Detector) -> Option<Trunk> {
+pub fn trunk(found: &Detection, detector: &Detector) -> Option<Trunk> {
     detector.sea_cucumber().is_none_or(|class| class == found.class).then(|| found.trunk())
 }

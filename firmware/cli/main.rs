@@ -5,12 +5,14 @@ mod completions;
 mod demo;
 mod detect;
 mod doctor;
+mod eval;
 mod model;
 mod monitor;
 mod output;
 mod records;
 mod replay;
 mod run;
+mod scores;
 mod simulate;
 mod terminal;
 
@@ -38,6 +40,7 @@ enum Command {
     Detect(detect::Detect),
     Monitor(monitor::Monitor),
     Calibrate(calibrate::Calibrate),
+    Eval(eval::Eval),
     Simulate(simulate::Simulate),
     Completions(completions::Completions),
 }
@@ -53,6 +56,7 @@ fn main() -> ExitCode {
         Command::Detect(detect) => detect.run(),
         Command::Monitor(monitor) => monitor.run(),
         Command::Calibrate(calibrate) => calibrate.run(),
+        Command::Eval(eval) => eval.run(),
         Command::Simulate(simulate) => simulate.run(),
         Command::Completions(completions) => completions.run(Arguments::command()),
     };

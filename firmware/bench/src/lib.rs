@@ -2,6 +2,7 @@
 
 pub mod calibration;
 pub mod chessboard;
+pub mod evaluation;
 pub mod overlay;
 mod plot;
 pub mod simulator;

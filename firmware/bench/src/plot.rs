@@ -25,3 +25,14 @@ pub fn titled<'a, 'b>(panel: &'a Panel<'b>, title: &str) -> ChartBuilder<'a, 'st
     builder.margin(14).caption(title, (FONT.0, 20));
     builder
 }
+
+pub fn with_axes<'a, 'b>(panel: &'a Panel<'b>, title: &str) -> ChartBuilder<'a, 'static, SVGBackend<'b>> {
+    let mut builder = titled(panel, title);
+    builder.x_label_area_size(45).y_label_area_size(60);
+    builder
+}
+
+/// A user's name for something, cut to fit. The back end escapes markup, but XML cannot hold control characters at all.
+pub fn label(name: &str) -> String {
+    name.chars().filter(|letter| !letter.is_control()).take(32).collect()
+}

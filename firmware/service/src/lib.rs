@@ -14,4 +14,4 @@ pub mod replay;
 pub mod report;
 pub mod source;
 mod subject;
-mod text;
+pub mod text;

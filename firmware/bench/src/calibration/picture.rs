@@ -11,7 +11,6 @@ const EYE_WIDTH: u32 = 620;
 const TITLE_HEIGHT: u32 = 50;
 const BAR_HEIGHT: u32 = 18;
 const MAGNIFIED: f64 = 30.0;
-const LONGEST_NAME: usize = 32;
 
 pub fn draw(fit: &Fit) -> Result<String> {
     let (size, residuals) = (fit.rig().size, fit.residuals());
@@ -52,10 +51,8 @@ fn draw_pairs(panel: &Panel, fit: &Fit, residuals: &[Vec<Pixel>]) -> Result<()> 
         .build_cartesian_2d(0.0..1.25 * most, errors.len() as f64..0.0)?;
     chart.configure_mesh().disable_y_mesh().max_light_lines(0).label_style(FONT).draw()?;
     for ((row, error), view) in (0..).map(f64::from).zip(errors).zip(&fit.views) {
-        // XML cannot hold control characters, even escaped.
-        let name: String = view.name.chars().filter(|letter| !letter.is_control()).take(LONGEST_NAME).collect();
         chart.draw_series([Rectangle::new([(0.0, row + 0.15), (error, row + 0.85)], INK.filled())])?;
-        chart.draw_series([Text::new(name, (error + 0.005 * most, row + 0.2), FONT)])?;
+        chart.draw_series([Text::new(plot::label(&view.name), (error + 0.005 * most, row + 0.2), FONT)])?;
     }
     Ok(())
 }

@@ -1,0 +1,92 @@
+//! Labelled photos, in one form whatever their format. Pixels have (0, 0) at the picture's corner, as in the files.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use trepang_vision::geometry::{Bounds, Pixel, Size};
+
+use super::{coco, ultralytics};
+
+const CONTROL_POINTS: usize = 5;
+
+pub struct Labels {
+    pub classes: Vec<String>,
+    pub photos: Vec<Photo>,
+}
+
+pub struct Photo {
+    pub path: PathBuf,
+    pub scale: Scale,
+    pub labels: Vec<Label>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Scale {
+    Pixels(Option<Size>),
+    Shares,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Label {
+    /// An index into [`Labels::classes`].
+    pub class: usize,
+    pub bounds: Bounds,
+    /// Of the outline, where that is stated.
+    pub area: Option<f64>,
+    pub controls: Option<[Pixel; CONTROL_POINTS]>,
+    /// A heap that nobody counted: whatever is found in it is neither right nor wrong.
+    pub is_crowd: bool,
+}
+
+impl Labels {
+    /// `split` chooses within an Ultralytics set.
+    pub fn read(path: &Path, split: &str) -> Result<Self> {
+        let read = || {
+            let labels = match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+                Some("json") => coco::read(path)?,
+                Some("yaml" | "yml") => ultralytics::read(path, split)?,
+                _ => bail!("expected a COCO .json file or an Ultralytics data.yaml"),
+            };
+            ensure!(labels.photos.iter().any(|photo| !photo.labels.is_empty()), "no image has a label");
+            Ok(labels)
+        };
+        read().with_context(|| format!("cannot use the labels {}", path.display()))
+    }
+}
+
+impl Photo {
+    /// The labels in Trepang's pixels, which have (0, 0) at the centre of the first.
+    pub fn labels_at(&self, size: Size) -> Result<Vec<Label>> {
+        let scale = match self.scale {
+            Scale::Pixels(Some(stated)) if stated != size => bail!("it is {size}, but its labels are for {stated}"),
+            Scale::Pixels(_) => Pixel::repeat(1.0),
+            Scale::Shares => size.bounds().extent(),
+        };
+        let place = |at: Pixel| at.component_mul(&scale).add_scalar(-0.5);
+        let placed = |label: &Label| Label {
+            bounds: Bounds { min: place(label.bounds.min), max: place(label.bounds.max) },
+            controls: label.controls.map(|controls| controls.map(place)),
+            ..*label
+        };
+        Ok(self.labels.iter().map(placed).collect())
+    }
+}
+
+/// Five control points, with or without visibility. A trunk with an unlabelled point is no trunk.
+pub(super) fn controls(keypoints: &[f64]) -> Result<Option<[Pixel; CONTROL_POINTS]>> {
+    if keypoints.iter().all(|value| *value == 0.0) {
+        return Ok(None);
+    }
+    let (count, each) = (keypoints.len(), keypoints.len() / CONTROL_POINTS);
+    ensure!(
+        [2 * CONTROL_POINTS, 3 * CONTROL_POINTS].contains(&count),
+        "a trunk is {CONTROL_POINTS} keypoints, but there are {count} keypoint values"
+    );
+    let is_whole = keypoints.chunks(each).all(|point| point.get(2).is_none_or(|visibility| *visibility > 0.0));
+    Ok(is_whole.then(|| std::array::from_fn(|index| Pixel::from_column_slice(&keypoints[index * each..][..2]))))
+}
+
+/// `name` may have been written on Windows.
+pub(super) fn under(folder: &Path, name: &str) -> PathBuf {
+    folder.join(name.trim().replace('\\', "/"))
+}

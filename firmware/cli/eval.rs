@@ -1,0 +1,109 @@
+//! `trepang eval`
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use trepang_bench::evaluation::{Evaluation, Found, classes, labels::Labels, picture};
+use trepang_infer::{Detection, Detector};
+use trepang_service::decode::ImageReading;
+use trepang_vision::image::Image;
+
+use crate::{
+    detect,
+    model::ModelOptions,
+    output,
+    scores::{ClassRecord, MeanRecord},
+    terminal,
+};
+
+/// Average precision needs the whole curve, down to detections that nobody would keep.
+const LEAST_SCORE: f32 = 0.001;
+
+/// Score a model's boxes, trunks and lengths against labelled images
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  trepang eval val.json --model reef.onnx --out results")]
+pub struct Eval {
+    /// A COCO .json file or an Ultralytics data.yaml
+    labels: PathBuf,
+    /// The part of an Ultralytics set
+    #[arg(long, default_value = "val")]
+    split: String,
+    /// Pair a labelled class with a class of the model that has another name; may be repeated
+    #[arg(long, value_name = "LABEL=MODEL", value_parser = renaming)]
+    class: Vec<(String, String)>,
+    /// Plot the length errors in DIR/length-errors.svg
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Print JSON Lines
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    model: ModelOptions,
+}
+
+fn renaming(text: &str) -> Result<(String, String), &'static str> {
+    let (label, model) = text.split_once('=').ok_or("expected two names, as in holothurian=sea_cucumber")?;
+    Ok((label.into(), model.into()))
+}
+
+impl Eval {
+    pub fn run(self) -> Result<()> {
+        let labels = Labels::read(&self.labels, &self.split)?;
+        let mut detector = self.model.detector()?;
+        let pairs = classes::pair(&labels.classes, detector.classes(), &self.class)?;
+        let (evaluations, images) = evaluate(&labels, &mut detector, &pairs)?;
+        let mut scored = Vec::new();
+        for ((class, evaluation), pair) in labels.classes.iter().zip(&evaluations).zip(pairs) {
+            match pair {
+                _ if evaluation.boxes.wanted == 0 => {}
+                Some(_) => scored.push((class.as_str(), evaluation)),
+                None => log::warn!("the model has no class {class}, so it is not scored; see --class"),
+            }
+        }
+        ensure!(!scored.is_empty(), "no class of the model has a label; see --class");
+        for (class, evaluation) in &scored {
+            output::record(self.json, &ClassRecord::new(class, evaluation))?;
+        }
+        output::record(self.json, &MeanRecord::new(images, &scored))?;
+        self.out.as_ref().map_or(Ok(()), |out| plot(&scored, out))
+    }
+}
+
+/// An evaluation for each labelled class, and the number of images in them.
+fn evaluate(labels: &Labels, detector: &mut Detector, pairs: &[Option<usize>]) -> Result<(Vec<Evaluation>, usize)> {
+    let mut evaluations: Vec<_> = pairs.iter().map(|_| Evaluation::default()).collect();
+    let (mut reading, mut image, mut done) = (ImageReading::new(false)?, Image::default(), 0);
+    for photo in terminal::progress(labels.photos.len()).wrap_iter(labels.photos.iter()) {
+        let outcome = reading.read(&photo.path, &mut image).and_then(|()| {
+            let picture = image.picture().context("the image is empty")?;
+            Ok((picture, photo.labels_at(picture.size())?))
+        });
+        let Ok((picture, truths)) =
+            outcome.inspect_err(|cause| log::warn!("skipped {}: {cause:#}", photo.path.display()))
+        else {
+            continue;
+        };
+        // A model that fails on an image must not score the better for it.
+        let detections =
+            detector.detect(&picture, LEAST_SCORE, None).with_context(|| photo.path.display().to_string())?;
+        let detections: Vec<_> = detections.collect();
+        let found =
+            |one: &Detection| Found { score: one.score, bounds: one.bounds, trunk: detect::trunk(one, detector) };
+        for (class, (evaluation, pair)) in evaluations.iter_mut().zip(pairs).enumerate() {
+            let found: Vec<_> = detections.iter().filter(|one| Some(one.class) == *pair).map(found).collect();
+            evaluation.add(&found, &truths.iter().copied().filter(|label| label.class == class).collect::<Vec<_>>());
+        }
+        done += 1;
+    }
+    ensure!(done > 0, "every image was skipped; images are looked for relative to the label file");
+    Ok((evaluations, done))
+}
+
+fn plot(scored: &[(&str, &Evaluation)], out: &Path) -> Result<()> {
+    let errors: Vec<_> = scored.iter().filter_map(|(class, one)| Some((*class, one.length_errors()?))).collect();
+    if errors.is_empty() {
+        log::warn!("no found trunk matched a labelled one, so there is nothing to plot");
+        return Ok(());
+    }
+    output::file(&out.join("length-errors.svg"), &picture::draw(&errors)?)
+}
