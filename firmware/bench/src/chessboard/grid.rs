@@ -8,6 +8,8 @@ use super::{Pattern, saddles::Saddle};
 const REACH: f64 = 0.3;
 /// Nearer than this, two saddles are one corner, or too close to be told apart.
 const SMALLEST_SQUARE: f64 = 5.0;
+/// A board with larger squares is found at a coarser level.
+const LARGEST_SQUARE: f64 = 50.0;
 /// Two corners of one board differ less than this in contrast.
 const CONTRAST_RATIO: f64 = 3.0;
 /// Above any board's side, and an end to a grid that curls back on itself.
@@ -46,7 +48,8 @@ impl Grid {
     }
 
     fn square_at(seed: Saddle, saddles: &[Saddle]) -> Option<Self> {
-        let neighbours = || saddles.iter().filter(|other| could_adjoin(&seed, other));
+        let is_near = |other: &&Saddle| (other.at - seed.at).amax() < LARGEST_SQUARE;
+        let neighbours = || saddles.iter().filter(is_near).filter(|other| could_adjoin(&seed, other));
         let first = nearest(neighbours(), seed.at)?;
         let turn = |other: &Saddle| (first.at - seed.at).normalize().perp(&(other.at - seed.at).normalize());
         let second = nearest(neighbours().filter(|other| turn(other).abs() > 0.5), seed.at)?;
@@ -73,9 +76,13 @@ impl Grid {
             let step = last.at - before.at;
             // Perspective and the lens change each step much as they changed the one before.
             let change = inwards.next().map_or_else(Pixel::zeros, |third| step - (before.at - third.at));
-            next_to(&last, last.at + step + change, saddles)
+            let expected = Saddle { at: last.at + step + change, polarity: -last.polarity, ..last };
+            Some((next_to(&last, expected.at, saddles), expected))
         };
-        (0..self.0[0].len()).map(corner).collect()
+        let row: Vec<_> = (0..self.0[0].len()).map(corner).collect::<Option<_>>()?;
+        // A speck may hide a saddle. Refining finds that corner from its surroundings, or refuses the board.
+        let hidden = row.iter().filter(|(found, _)| found.is_none()).count();
+        (4 * hidden <= row.len()).then(|| row.iter().map(|(found, expected)| found.unwrap_or(*expected)).collect())
     }
 
     /// By a quarter turn.
@@ -85,10 +92,9 @@ impl Grid {
 }
 
 fn could_adjoin(first: &Saddle, second: &Saddle) -> bool {
-    let (one, other) = (first.polarity.norm(), second.polarity.norm());
-    first.polarity.dot(&second.polarity) < -0.5 * one * other
-        && one.max(other) < CONTRAST_RATIO * one.min(other)
-        && (first.at - second.at).norm() > SMALLEST_SQUARE
+    first.polarity.dot(&second.polarity) < -0.5
+        && first.swing.max(second.swing) < CONTRAST_RATIO * first.swing.min(second.swing)
+        && (first.at - second.at).norm_squared() > SMALLEST_SQUARE * SMALLEST_SQUARE
 }
 
 fn next_to(corner: &Saddle, expected: Pixel, saddles: &[Saddle]) -> Option<Saddle> {

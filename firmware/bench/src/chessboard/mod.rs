@@ -77,8 +77,11 @@ pub fn find(plane: &Plane, pattern: Pattern, diagonal: Pixel) -> Result<Vec<Pixe
     for (level, grey) in levels.iter().enumerate().rev() {
         for grid in Grid::all_among(&saddles::find(&grey.blurred())) {
             if grid.pattern() == pattern {
-                let corners = grid.corners_along(diagonal).iter().map(|at| at * f64::from(1 << level)).collect();
-                return refine::corners(&levels[0], corners, pattern).ok_or(pattern);
+                let corners: Vec<_> =
+                    grid.corners_along(diagonal).iter().map(|at| at * f64::from(1 << level)).collect();
+                if let Some(corners) = refine::corners(&levels[0], &corners, pattern) {
+                    return Ok(corners);
+                }
             }
             largest = std::cmp::max_by_key(largest, grid.pattern(), |pattern| pattern.corners());
         }

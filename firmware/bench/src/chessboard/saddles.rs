@@ -19,8 +19,9 @@ const MOST_LOPSIDED: f64 = 0.35;
 #[derive(Clone, Copy)]
 pub struct Saddle {
     pub at: Pixel,
-    /// Towards the bright squares, at twice the angle: neighbours along an edge point opposite ways.
+    /// A unit vector towards the bright squares, at twice the angle: neighbours along an edge point opposite ways.
     pub polarity: Pixel,
+    pub swing: f64,
 }
 
 /// Strongest first.
@@ -37,7 +38,7 @@ pub fn find(grey: &Grey) -> Vec<Saddle> {
     };
     let peaks = down.clone().flat_map(|y| across.clone().map(move |x| (x, y))).filter(is_peak);
     let mut saddles: Vec<_> = peaks.filter_map(|(x, y)| saddle_near(grey, x, y)).collect();
-    saddles.sort_by(|a, b| b.polarity.norm_squared().total_cmp(&a.polarity.norm_squared()));
+    saddles.sort_by(|a, b| b.swing.total_cmp(&a.swing));
     saddles.truncate(MOST_SADDLES);
     saddles
 }
@@ -65,5 +66,6 @@ fn saddle_near(grey: &Grey, x: usize, y: usize) -> Option<Saddle> {
         polarity += Pixel::new(cosine * cosine - sine * sine, 2.0 * sine * cosine) * (ahead + behind) / SPOKES as f64;
         lopsided += (ahead - behind).abs() / 2.0 / SPOKES as f64;
     }
-    (polarity.norm() >= LEAST_SWING && lopsided < MOST_LOPSIDED * polarity.norm()).then_some(Saddle { at, polarity })
+    let swing = polarity.norm();
+    (swing >= LEAST_SWING && lopsided < MOST_LOPSIDED * swing).then(|| Saddle { at, polarity: polarity / swing, swing })
 }

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, path::Path};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use serde_json::Value;
 use trepang_service::text;
@@ -77,8 +77,8 @@ fn places<'a>(kind: &str, ids: impl Iterator<Item = &'a Id>) -> Result<HashMap<&
 }
 
 fn label(annotation: &Annotation, class: usize) -> Result<Label> {
-    let [x, y, width @ 0.0.., height @ 0.0..] = annotation.bbox[..] else {
-        anyhow::bail!("its bbox must be four numbers, with decimal points: x, y, width and height");
+    let [x, y, width @ (0.0..), height @ (0.0..)] = annotation.bbox[..] else {
+        bail!("its bbox must be four numbers, with decimal points: x, y, width and height");
     };
     Ok(Label {
         class,
