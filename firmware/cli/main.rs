@@ -1,11 +1,13 @@
 //! The `trepang` command: arguments and output, with one file for each command.
 
 mod calibrate;
+mod calibration;
 mod completions;
 mod demo;
 mod detect;
 mod doctor;
 mod eval;
+mod inspect;
 mod model;
 mod monitor;
 mod output;
@@ -41,6 +43,7 @@ enum Command {
     Monitor(monitor::Monitor),
     Calibrate(calibrate::Calibrate),
     Eval(eval::Eval),
+    Inspect(inspect::Inspect),
     Simulate(simulate::Simulate),
     Completions(completions::Completions),
 }
@@ -57,6 +60,7 @@ fn main() -> ExitCode {
         Command::Monitor(monitor) => monitor.run(),
         Command::Calibrate(calibrate) => calibrate.run(),
         Command::Eval(eval) => eval.run(),
+        Command::Inspect(inspect) => inspect.run(),
         Command::Simulate(simulate) => simulate.run(),
         Command::Completions(completions) => completions.run(Arguments::command()),
     };
@@ -64,7 +68,7 @@ fn main() -> ExitCode {
         // A reader such as `head` has had all that it wanted.
         Err(error) if !error.is::<output::ReaderLeft>() => {
             log::error!("{error:#}");
-            ExitCode::FAILURE
+            if calibration::lacks_argument(&error) { ExitCode::from(2) } else { ExitCode::FAILURE }
         }
         _ => ExitCode::SUCCESS,
     }

@@ -6,17 +6,17 @@ use anyhow::{Context, Result};
 use trepang_bench::overlay::Overlays;
 use trepang_board::Uart;
 use trepang_service::{
-    calibration::CalibrationFile,
     curves,
     link::Link,
     pipeline::Trunks,
     replay::{self, Event},
     report::Report,
-    source::{Folder, Preview, Source},
+    source::{self, Preview},
 };
-use trepang_vision::{MAX_ANIMALS, optics::Optics};
+use trepang_vision::MAX_ANIMALS;
 
 use crate::{
+    calibration::CalibrationOptions,
     model::ModelOptions,
     monitor::Baud,
     output,
@@ -28,15 +28,10 @@ use crate::{
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  trepang replay dive --calib SN1234.conf --optics flat-port --out results")]
 pub struct Replay {
-    /// A folder of side-by-side images, of `left` and `right` folders, or of left and right files
+    /// A folder of side-by-side images, of `left` and `right` folders, or of left and right files; or a side-by-side video
     input: PathBuf,
-    /// A ZED SN*.conf or a Middlebury calib.txt, or a folder that holds one
-    #[arg(long, value_name = "PATH")]
-    calib: PathBuf,
-    /// `as-calibrated` (calibrated in water, a dome, or used in air), or
-    /// `flat-port[:GAP_MM,GLASS_MM[,WATER_INDEX[,GLASS_INDEX]]]` (calibrated in air, used behind a flat port)
-    #[arg(long)]
-    optics: Optics,
+    #[command(flatten)]
+    calibration: CalibrationOptions,
     /// Measure the trunks drawn in this JSON file, and run no model
     #[arg(long, value_name = "FILE")]
     curves: Option<PathBuf>,
@@ -48,9 +43,9 @@ pub struct Replay {
     /// Save a picture of each frame in DIR/overlays
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
-    /// The rate at which the frames were taken
-    #[arg(long, default_value = "15", value_parser = frame_rate)]
-    fps: f64,
+    /// The rate at which the frames were taken [default: a video's own, or 15]
+    #[arg(long, value_parser = frame_rate)]
+    fps: Option<f64>,
     /// Print JSON Lines
     #[arg(long)]
     json: bool,
@@ -74,11 +69,11 @@ struct Totals {
 
 impl Replay {
     pub fn run(self) -> Result<()> {
-        let calibration = CalibrationFile::read(&self.calib)?;
-        let mut source = Folder::open(&self.input)?;
+        let (calibration, optics) = self.calibration.read()?;
+        let mut source = source::open(&self.input)?;
         let names = source.names();
-        let preview = Preview::of(&mut source, |eye| calibration.calibration.sizes().any(|size| size == eye))?;
-        let rig = calibration.rig(preview.eye, self.optics)?;
+        let preview = Preview::of(&mut *source, |eye| calibration.calibration.rig(eye).is_ok())?;
+        let rig = calibration.rig(preview.eye, Some(optics))?;
         let trunks = match &self.curves {
             Some(path) => Trunks::Drawn(curves::read(path, &names)?),
             None => Trunks::network(self.model.detector()?)?,
@@ -92,7 +87,8 @@ impl Replay {
         };
         let link = self.serial.as_ref().map(connect).transpose()?;
         let (progress, mut totals) = (terminal::progress(names.len()), Totals::default());
-        replay::Replay::new(rig, trunks, self.fps, link).run(&mut source, |event| {
+        let fps = self.fps.or(source.frames_per_second()).unwrap_or(15.0);
+        replay::Replay::new(rig, trunks, fps, link).run(&mut *source, |event| {
             progress.inc(1);
             match event {
                 Event::Frame { name, left, report, .. } => {

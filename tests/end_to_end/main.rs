@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod bad_input;
+mod calibrations;
 #[path = "../support/controller.rs"]
 mod controller;
 mod faults;
@@ -13,6 +14,7 @@ mod models;
 #[path = "../support/onnx.rs"]
 mod onnx;
 mod providers;
+mod recorded;
 mod replay;
 mod serial;
 mod service;
