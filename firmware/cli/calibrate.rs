@@ -13,7 +13,7 @@ use trepang_bench::{
     calibration::{Calibrated, views},
     chessboard::{Board, Pattern},
 };
-use trepang_service::source::{Folder, Preview, Source};
+use trepang_service::source::{self, Preview};
 use trepang_vision::optics::Optics;
 
 use crate::{output, records::rounded, terminal};
@@ -57,16 +57,13 @@ impl Calibrate {
     pub fn run(self) -> Result<()> {
         self.spare_existing()?;
         let board = Board { pattern: self.board, square_mm: self.square };
-        let mut source = Folder::open(&self.input)?;
-        let (eye, frames) = (Preview::of(&mut source, |_| false)?.eye, views::spread(source.names().len()));
+        let mut source = source::open(&self.input)?;
+        let (eye, frames) = (Preview::of(&mut *source, |_| false)?.eye, views::spread(source.names().len()));
         let progress = terminal::progress(frames.len());
-        let views = views::gather(&mut source, eye, frames.progress_with(progress), board.pattern)?;
+        let views = views::gather(&mut *source, eye, frames.progress_with(progress), board.pattern)?;
         log::info!("fitting {} pairs", views.len());
         let calibrated = Calibrated::from_views(&views, &board, eye, &self.optics)?;
-        let trust = calibrated.trust().and_then(|()| {
-            trepang_vision::calibration::Calibration::parse(&calibrated.file).ok();
-            Ok(())
-        });
+        let trust = calibrated.trust();
         let picture = self.out.with_extension(if trust.is_ok() { "fit.svg" } else { "refused.svg" });
         output::file(&picture, &calibrated.picture)?;
         trust.with_context(|| format!("no calibration was written (see {})", picture.display()))?;

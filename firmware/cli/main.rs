@@ -2,6 +2,7 @@
 
 mod calibrate;
 mod calibration;
+mod check;
 mod completions;
 mod demo;
 mod detect;
@@ -42,6 +43,7 @@ enum Command {
     Detect(detect::Detect),
     Monitor(monitor::Monitor),
     Calibrate(calibrate::Calibrate),
+    Check(check::Check),
     Eval(eval::Eval),
     Inspect(inspect::Inspect),
     Simulate(simulate::Simulate),
@@ -59,6 +61,7 @@ fn main() -> ExitCode {
         Command::Detect(detect) => detect.run(),
         Command::Monitor(monitor) => monitor.run(),
         Command::Calibrate(calibrate) => calibrate.run(),
+        Command::Check(check) => check.run(),
         Command::Eval(eval) => eval.run(),
         Command::Inspect(inspect) => inspect.run(),
         Command::Simulate(simulate) => simulate.run(),

@@ -32,7 +32,7 @@ pub fn with_axes<'a, 'b>(panel: &'a Panel<'b>, title: &str) -> ChartBuilder<'a, 
     builder
 }
 
-/// A user's name for something, cut to fit. The back end escapes markup, but XML cannot hold control characters at all.
+/// A user's text, cut to fit. The back end escapes markup, but XML cannot hold control characters at all.
 pub fn label(name: &str) -> String {
     name.chars().filter(|letter| !letter.is_control()).take(32).collect()
 }

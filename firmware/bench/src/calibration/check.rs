@@ -12,9 +12,9 @@ use super::views::{self, View};
 use crate::{chessboard::Board, statistics::quantile};
 
 /// A tenth of the lengths may miss: few enough that a fault at the picture's edge alone still fails.
-pub const PASSING_SHARE: f64 = 0.9;
+const PASSING_SHARE: f64 = 0.9;
 /// The matcher corrects no more than this.
-pub const MOST_ROW_ERROR_PX: f64 = 3.0;
+const MOST_ROW_ERROR_PX: f64 = 3.0;
 
 /// What one frame's known lengths measured.
 pub struct Reading {
@@ -77,7 +77,7 @@ pub struct Accuracy {
     /// The median, with its sign.
     pub bias: f64,
     pub median_error: f64,
-    /// [`PASSING_SHARE`] of the lengths are within this.
+    /// Nine lengths in ten are within this.
     pub most_error: f64,
     pub row_error_px: Option<f64>,
 }

@@ -15,7 +15,7 @@ use super::{
 pub const LENS: usize = 10;
 /// Two lenses and the right eye's pose. Each board's pose follows them.
 const SHARED: usize = 2 * LENS + 6;
-/// Equal k1 and k4 cancel. From there a wide lens is followed by a ratio, which does not fold back as a polynomial does.
+/// Equal k1 and k4 cancel. Their ratio can follow a wide lens, where a polynomial alone would fold back.
 const NO_DISTORTION: [f64; 6] = [0.5, 0.0, 0.0, 0.0, 0.0, 0.5];
 /// How far each term strays among real lenses. It decides only what the corners leave open.
 const DISTORTION_SPREAD: [f64; 6] = [1.0, 0.3, 0.01, 0.01, 0.05, 0.2];

@@ -12,6 +12,7 @@ use anyhow::{Context, Result, ensure};
 use check::{Accuracy, Reading};
 use fit::Fit;
 use trepang_vision::{
+    calibration::Calibration,
     camera::Rig,
     geometry::{Pixel, Size},
 };
@@ -122,6 +123,8 @@ impl Calibrated {
             "the board's own lengths are off by {:.1}% on unused pairs: check that its squares are square, and {STEADY}",
             100.0 * self.unused.median_error
         );
+        // What the other commands would refuse must not be written.
+        Calibration::parse(&self.file)?.rig(rig.size)?;
         if self.coverage < GOOD_COVERAGE {
             log::warn!("the board covers {coverage:.0}% of the picture; lengths in the rest are less sure");
         }

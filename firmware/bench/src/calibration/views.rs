@@ -12,7 +12,7 @@ use trepang_vision::{
 use crate::chessboard::{self, Pattern};
 
 /// Of a longer input, this many frames are looked at, evenly spaced.
-pub const MOST_FRAMES: usize = 300;
+const MOST_FRAMES: usize = 300;
 
 #[derive(Clone)]
 pub struct View {
@@ -75,7 +75,10 @@ pub fn gather(
     match others.into_iter().max_by_key(|(other, count)| other.corners() * count) {
         // Part of a larger board may pass for the whole of this one, so a few finds prove nothing.
         Some((other, count)) if count > views.len() && (views.is_empty() || other.corners() > pattern.corners()) => {
-            bail!("the board seems to be {other}, not {pattern}: --board counts inner corners, where four squares meet")
+            bail!(
+                "the frames show a grid of {other}, not {pattern}: --board counts inner corners, where four squares \
+                 meet, and all of them must be in view"
+            )
         }
         _ if views.is_empty() => bail!("no frame shows a whole {pattern} board to both eyes"),
         _ => Ok(views),
