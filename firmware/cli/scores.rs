@@ -134,8 +134,8 @@ impl MeanRecord {
 
 impl Display for MeanRecord {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let Self { images, classes, ap50, ap50_95, ar50_95, f1 } = self;
-        writeln!(out, "mean of {classes} classes in {images} images")?;
+        let Self { images, ap50, ap50_95, ar50_95, f1, .. } = self;
+        writeln!(out, "mean over the classes, in {images} images")?;
         write!(out, "        boxes    AP50 {ap50:.3}  AP50-95 {ap50_95:.3}  AR {ar50_95:.3}  F1 {f1:.3}")
     }
 }

@@ -2,13 +2,18 @@
 #![cfg(test)]
 
 mod bad_input;
+#[path = "../support/boards.rs"]
+mod boards;
+mod calibrate;
 mod calibrations;
 #[path = "../support/controller.rs"]
 mod controller;
+mod eval;
 mod faults;
 #[path = "../support/frames.rs"]
 mod frames;
 mod harness;
+mod help;
 mod live;
 mod models;
 #[path = "../support/onnx.rs"]
