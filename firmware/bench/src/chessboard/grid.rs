@@ -3,6 +3,7 @@
 use trepang_vision::geometry::Pixel;
 
 use super::{Pattern, saddles::Saddle};
+use crate::statistics::quantile;
 
 /// How far from where it is expected a corner may lie, as a share of a square.
 const REACH: f64 = 0.3;
@@ -70,16 +71,19 @@ impl Grid {
     }
 
     fn next_row(&self, saddles: &[Saddle]) -> Option<Vec<Saddle>> {
-        let corner = |column: usize| {
-            let mut inwards = self.0.iter().rev().map(|row| row[column]);
-            let (last, before) = (inwards.next()?, inwards.next()?);
-            let step = last.at - before.at;
-            // Perspective and the lens change each step much as they changed the one before.
-            let change = inwards.next().map_or_else(Pixel::zeros, |third| step - (before.at - third.at));
-            let expected = Saddle { at: last.at + step + change, polarity: -last.polarity, ..last };
-            Some((next_to(&last, expected.at, saddles), expected))
+        let [.., before, last] = &self.0[..] else { return None };
+        let step = |column: usize| last[column].at - before[column].at;
+        // Perspective and the lens change each step much as they changed the one before. The median passes over a
+        // corner that a speck has shifted.
+        let change = self.0.iter().rev().nth(2).map_or_else(Pixel::zeros, |third| {
+            let changes = (0..last.len()).map(|column| step(column) - (before[column].at - third[column].at));
+            Pixel::from_fn(|axis, _| quantile(changes.clone().map(|change| change[axis]), 0.5).unwrap_or_default())
+        });
+        let corner = |(column, last): (usize, &Saddle)| {
+            let expected = Saddle { at: last.at + step(column) + change, polarity: -last.polarity, ..*last };
+            (next_to(last, expected.at, saddles), expected)
         };
-        let row: Vec<_> = (0..self.0[0].len()).map(corner).collect::<Option<_>>()?;
+        let row: Vec<_> = last.iter().enumerate().map(corner).collect();
         // A speck may hide a saddle. Refining finds that corner from its surroundings, or refuses the board.
         let hidden = row.iter().filter(|(found, _)| found.is_none()).count();
         (4 * hidden <= row.len()).then(|| row.iter().map(|(found, expected)| found.unwrap_or(*expected)).collect())

@@ -14,6 +14,8 @@ const MOST_SAMPLES_OUT: f64 = 12.0;
 /// Opposite samples that differ by this share of the squares' contrast lie under a speck.
 const SPECK: f64 = 0.5;
 const MOST_SPECKLED: f64 = 0.3;
+/// In squares. Beyond this lie other points of symmetry: a square's middle, and the next corner.
+const FARTHEST_MOVE: f64 = 0.65;
 
 /// A corner's surroundings: half a disc of places, each of which stands for its opposite too.
 struct Window {
@@ -27,8 +29,19 @@ struct Window {
     contrast: f64,
 }
 
+struct Centre {
+    at: Pixel,
+    is_sound: bool,
+}
+
 /// `None` if a corner is lost, as under a finger or in glare.
-pub fn corners(grey: &Grey, rough: &[Pixel], Pattern { columns, rows }: Pattern) -> Option<Vec<Pixel>> {
+pub fn corners(grey: &Grey, rough: &[Pixel], pattern: Pattern) -> Option<Vec<Pixel>> {
+    // A speck can put a rough corner half a square out, which skews its neighbours' windows too.
+    let better: Vec<_> = centres(grey, rough, pattern)?.iter().map(|centre| centre.at).collect();
+    centres(grey, &better, pattern)?.iter().map(|centre| centre.is_sound.then_some(centre.at)).collect()
+}
+
+fn centres(grey: &Grey, rough: &[Pixel], Pattern { columns, rows }: Pattern) -> Option<Vec<Centre>> {
     // Along the row and down the column: the corners on either side, and the squares between them.
     let spans = |index: usize| {
         [(index % columns, columns, 1), (index / columns, rows, columns)].map(|(place, count, stride)| {
@@ -61,7 +74,7 @@ impl Window {
     }
 
     /// `lighting` is the share by which the light grows over one square, each way.
-    fn centre(&self, grey: &Grey, lighting: Pixel) -> Option<Pixel> {
+    fn centre(&self, grey: &Grey, lighting: Pixel) -> Option<Centre> {
         let read = |at| grey.sample(at).zip(grey.slope(at));
         let differences = |at: Pixel| {
             self.places.iter().filter_map(move |(place, offset, weight)| {
@@ -84,6 +97,7 @@ impl Window {
             }
         }
         let speckled = mean(differences(at).map(|(difference, ..)| f64::from(difference.abs() >= speck)))?;
-        ((at - self.start).norm() < 0.25 * self.side && speckled < MOST_SPECKLED).then_some(at)
+        let moved = (at - self.start).norm() / self.side;
+        (moved < FARTHEST_MOVE).then_some(Centre { at, is_sound: moved < 0.25 && speckled < MOST_SPECKLED })
     }
 }
