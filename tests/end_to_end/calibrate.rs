@@ -128,6 +128,13 @@ fn a_set_that_cannot_be_trusted_is_refused_with_its_cause() {
 }
 
 #[test]
+fn a_board_that_misses_the_pictures_corners_brings_a_warning() {
+    let folder = filmed(Shoot { spread: 0.15, range_mm: 330.0, ..Shoot::usual() }, PAIRS);
+    let warnings = succeed(&mut calibrate(&folder, "as-calibrated")).stderr;
+    assert!(warnings.contains("less sure") && warnings.contains("far from the picture's corners"), "{warnings}");
+}
+
+#[test]
 fn a_scale_bar_passes_only_at_its_own_length() {
     let mut frame = true_curves()["frames"][FRAMES / 2].clone();
     frame["animals"].as_array_mut().unwrap().truncate(1);

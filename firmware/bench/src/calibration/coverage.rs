@@ -1,6 +1,9 @@
 //! Which parts of one eye's picture the board has visited. Elsewhere the lens is only extrapolated.
 
-use trepang_vision::geometry::{Bounds, Pixel, Size};
+use trepang_vision::{
+    camera::Rig,
+    geometry::{Bounds, Pixel, Size},
+};
 
 use super::views::View;
 
@@ -20,4 +23,13 @@ pub fn gaps(views: &[&View], eye: usize, size: Size) -> Vec<Bounds> {
 
 pub fn share(views: &[&View], eye: usize, size: Size) -> f64 {
     1.0 - gaps(views, eye, size).len() as f64 / CELLS.area() as f64
+}
+
+/// The tangent of the corner farthest from the axis, as a share of the picture's farthest. With a wide lens, a few
+/// missed cells are a long way to extrapolate.
+pub fn reach(views: &[&View], eye: usize, rig: &Rig) -> f64 {
+    let (camera, Bounds { min, max }) = ([rig.left, rig.right][eye], rig.size.bounds());
+    let tangent = |at: &Pixel| camera.ray(*at).map_or(f64::MAX, |ray| ray.direction.xy().norm());
+    let seen = views.iter().flat_map(|view| &view.corners[eye]).map(tangent).fold(0.0, f64::max);
+    seen / [min, max, Pixel::new(min.x, max.y), Pixel::new(max.x, min.y)].iter().map(tangent).fold(0.0, f64::max)
 }

@@ -37,6 +37,7 @@ const LEAST_TILT_DEGREES: f64 = 20.0;
 const MOST_FOCAL_DOUBT: f64 = 0.01;
 const LEAST_COVERAGE: f64 = 0.35;
 const GOOD_COVERAGE: f64 = 0.7;
+const GOOD_REACH: f64 = 0.75;
 const MOST_UNUSED_ERROR: f64 = 0.01;
 const FOLDS: usize = 5;
 
@@ -54,6 +55,7 @@ pub struct Calibrated {
     /// Of each view's board, by a calibration made without that view.
     pub unused: Accuracy,
     outliers: usize,
+    reach: f64,
     tilt_degrees: f64,
     focal_doubt: f64,
 }
@@ -68,11 +70,11 @@ impl Calibrated {
             views.len()
         );
         let fit = without_outliers(Fit::new(&views, &points, eye).context("the corners do not lie on a flat board")?);
-        let (count, rms_px) = (fit.views.len(), rms(&fit.residuals().concat()));
+        let (rig, count, rms_px) = (fit.rig(), fit.views.len(), rms(&fit.residuals().concat()));
         let tilts =
             (0..count * count).map(|pair| fit.board_normal(pair / count).angle(&fit.board_normal(pair % count)));
         Ok(Self {
-            rig: fit.rig(),
+            rig,
             file: file::text(&fit, optics),
             picture: picture::draw(&fit)?,
             views: count,
@@ -80,6 +82,7 @@ impl Calibrated {
             coverage: coverage::share(&fit.views, 0, eye).min(coverage::share(&fit.views, 1, eye)),
             unused: on_unused_views(&fit, board),
             outliers: views.len() - count,
+            reach: coverage::reach(&fit.views, 0, &rig).min(coverage::reach(&fit.views, 1, &rig)),
             tilt_degrees: tilts.fold(0.0, f64::max).to_degrees(),
             focal_doubt: fit.focal_doubt(rms_px),
         })
@@ -127,6 +130,11 @@ impl Calibrated {
         Calibration::parse(&self.file)?.rig(rig.size)?;
         if self.coverage < GOOD_COVERAGE {
             log::warn!("the board covers {coverage:.0}% of the picture; lengths in the rest are less sure");
+        }
+        if self.reach < GOOD_REACH {
+            log::warn!(
+                "the board stayed far from the picture's corners; with a wide lens, lengths there may be far off"
+            );
         }
         Ok(())
     }
