@@ -16,5 +16,5 @@ pub mod report;
 pub mod source;
 pub mod stills;
 mod subject;
-mod text;
+pub mod text;
 mod video;

@@ -101,6 +101,10 @@ impl<'a> Plane<'a> {
         &self.bytes[y * self.stride..][..(self.size.width - 1) * self.step + 1]
     }
 
+    pub fn at(&self, x: usize, y: usize) -> f32 {
+        f32::from(self.bytes[y * self.stride + x * self.step])
+    }
+
     /// Bilinear, at positions with [`FRACTION_BITS`], with the edges carried outwards. For a brightness plane.
     #[inline(always)]
     pub(crate) fn sample(&self, xs: Lanes<i32>, ys: Lanes<i32>) -> Lanes {

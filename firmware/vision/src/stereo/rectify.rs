@@ -89,16 +89,15 @@ impl FlatEye {
                 let end = [knot(left + LANES, top), knot(left + LANES, top + LANES)];
                 widest!(for y in rows.clone() {
                     let between = |from: i32, to: i32, step: usize| from + ((to - from) >> LANES.ilog2()) * step as i32;
-                    let [xs, ys] = [0, 1].map(|axis| {
-                        let [from, to] = [start, end].map(|knots| between(knots[0][axis], knots[1][axis], y - top));
-                        lanes(|lane| between(from, to, lane))
-                    });
+                    let at = |knots: [[i32; 2]; 2], axis: usize| between(knots[0][axis], knots[1][axis], y - top);
+                    let xs = lanes(|lane| between(at(start, 0), at(end, 0), lane));
+                    let ys = lanes(|lane| between(at(start, 1), at(end, 1), lane));
                     let samples = match spread {
                         None => plane.sample(xs, ys),
                         Some(by) => {
                             let mut sums = [0.0; LANES];
                             for (x, y) in [(-by, -by), (by, -by), (-by, by), (by, by)] {
-                                let corner = plane.sample(xs.map(|at| at + x), ys.map(|at| at + y));
+                                let corner = plane.sample(lanes(|lane| xs[lane] + x), lanes(|lane| ys[lane] + y));
                                 add(&mut sums, |lane| corner[lane] / 4.0);
                             }
                             sums
