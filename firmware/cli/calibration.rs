@@ -1,24 +1,26 @@
 //! The options that name a calibration, for every command that takes one.
 
-use std::path::PathBuf;
+use std::{fmt, path::PathBuf};
 
-use anyhow::Result;
-use trepang_service::calibration::CalibrationFile;
+use anyhow::{Context, Result};
+use trepang_service::{calibration::CalibrationFile, recording::Settings};
 use trepang_vision::{
     calibration::{CalibrationError, Unit},
+    camera::Rig,
     optics::Optics,
 };
 
 #[derive(clap::Args)]
 pub struct CalibrationOptions {
-    /// A file from Trepang, ZED, OpenCV, Kalibr or Middlebury, or a folder that holds one, or an OpenCV or ROS pair
+    /// A file from Trepang, ZED, OpenCV, Kalibr or Middlebury, or a folder that holds one, or an OpenCV or ROS pair.
+    /// Needed unless a recording is replayed
     #[arg(long, value_name = "PATH")]
-    calib: PathBuf,
+    pub calib: Option<PathBuf>,
     #[command(flatten)]
     unit: UnitOption,
     /// `as-calibrated` (calibrated in water, a dome, or used in air), or
     /// `flat-port[:GAP_MM,GLASS_MM[,WATER_INDEX[,GLASS_INDEX]]]` (calibrated in air, used behind a flat port).
-    /// Needed unless the calibration is Trepang's own
+    /// Needed unless the calibration is Trepang's own or a recording's
     #[arg(long)]
     optics: Option<Optics>,
 }
@@ -30,15 +32,39 @@ pub struct UnitOption {
     pub unit: Option<Unit>,
 }
 
-impl CalibrationOptions {
-    pub fn read(&self) -> Result<(CalibrationFile, Optics)> {
-        let file = CalibrationFile::read(&self.calib, self.unit.unit)?;
-        let optics = file.optics(self.optics)?;
-        Ok((file, optics))
+#[derive(Debug)]
+struct NoCalibration;
+
+impl fmt::Display for NoCalibration {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str("give the camera's calibration with --calib")
     }
 }
 
-/// Only the file can tell whether `--unit` and `--optics` are needed, so clap cannot require them.
+impl CalibrationOptions {
+    fn file(&self) -> Result<CalibrationFile> {
+        CalibrationFile::read(self.calib.as_ref().context(NoCalibration)?, self.unit.unit)
+    }
+
+    pub fn read(&self) -> Result<(CalibrationFile, Optics)> {
+        let file = self.file()?;
+        let optics = file.optics(self.optics)?;
+        Ok((file, optics))
+    }
+
+    /// A recording's own calibration and optics, less whichever was given in their place.
+    pub fn rig_for(&self, recorded: &Settings) -> Result<Rig> {
+        let rig = recorded.rig()?;
+        if self.calib.is_none() {
+            return Ok(rig.behind(self.optics.unwrap_or(rig.left.optics)));
+        }
+        let file = self.file()?;
+        file.rig(rig.size, self.optics.or(file.calibration.optics).or(Some(rig.left.optics)))
+    }
+}
+
+/// Only the files can tell whether `--calib`, `--unit` and `--optics` are needed, so clap cannot require them.
 pub fn lacks_argument(error: &anyhow::Error) -> bool {
-    matches!(error.downcast_ref(), Some(CalibrationError::NoUnit { .. } | CalibrationError::NoOptics))
+    error.is::<NoCalibration>()
+        || matches!(error.downcast_ref(), Some(CalibrationError::NoUnit { .. } | CalibrationError::NoOptics))
 }

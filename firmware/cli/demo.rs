@@ -5,18 +5,22 @@ use std::path::PathBuf;
 use anyhow::Result;
 use trepang_bench::{
     overlay::Overlays,
+    survey::{Gathering, Options},
     tally::{Row, Tally},
 };
 use trepang_board::Uart;
 use trepang_service::{
     link::Link,
+    recording::Settings,
     replay::{Event, Replay},
+    report::Report,
+    stamp::Stamp,
 };
 
 use crate::{
     model::MeasuringOptions,
     output,
-    records::{self, Lengths},
+    records::{self, Lengths, StampedFrame},
     simulate::DiveOptions,
     terminal,
 };
@@ -32,7 +36,7 @@ const FRAMES_PER_PICTURE: usize = 15;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  trepang demo --out demo-out")]
 pub struct Demo {
-    /// Save a picture of each second in DIR/overlays, and the packets in DIR/packets.bin
+    /// Save the survey in DIR, a picture of each second in DIR/overlays, and the packets in DIR/packets.bin
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     #[command(flatten)]
@@ -47,27 +51,45 @@ impl Demo {
         let dive = self.dive.dive(FRAMES_PER_SECOND)?;
         let mut overlays = self.out.as_ref().map(|out| Overlays::create(out, &[])).transpose()?;
         let port = self.out.as_ref().map(|out| Uart::connect(&out.join("packets.bin"), BAUD)).transpose()?;
+        let name = "Simulated dive".into();
+        let settings =
+            Settings::new(name, FRAMES_PER_SECOND, self.model.identities()?, "simulated", &dive.calibrated_rig()?);
+        let mut survey = self.out.as_ref().map(|out| Gathering::new(out, settings)).transpose()?;
         let replay =
             Replay::new(dive.calibrated_rig()?, trunks, FRAMES_PER_SECOND, port.map(|port| Link::new(port, BAUD, 1)))?;
         let (progress, mut tally) = (terminal::progress(dive.frames), Tally::default());
         replay.run(&mut dive.film(), |event| {
             progress.inc(1);
+            survey.iter_mut().try_for_each(|survey| gather(survey, &event))?;
             match event {
-                Event::Frame { index, name, left, report } => {
+                Event::Frame { index, name, left, report, .. } => {
                     tally.add(report, &dive.truth(index));
                     if let Some(overlays) = overlays.as_mut().filter(|_| index % FRAMES_PER_PICTURE == 0) {
                         overlays.save(name, left, report.sightings.iter().map(records::mark))?;
                     }
                 }
-                Event::Skipped { name, cause } => log::warn!("skipped {name}: {cause:#}"),
+                Event::Skipped { name, cause, .. } => log::warn!("skipped {name}: {cause:#}"),
                 Event::End(report) => tally.add(report, &[]),
             }
             Ok(())
         })?;
         drop(progress);
         print_table(&tally.rows())?;
+        survey.map_or(Ok(()), |survey| survey.finish(Options::default()))?;
         self.out.iter().try_for_each(|out| output::line(format_args!("Pictures and packets are in {}.", out.display())))
     }
+}
+
+fn gather(survey: &mut Gathering, event: &Event) -> Result<()> {
+    match *event {
+        Event::Frame { name, stamp, left, report, .. } => {
+            survey.frame(&StampedFrame::new(name.into(), stamp, report.faults, &report.sightings), Some(left))?
+        }
+        Event::End(&Report { time_s, .. }) => survey.advance(Stamp { time_s, ..Stamp::default() }),
+        Event::Skipped { .. } => {}
+    }
+    let (Event::Frame { report, .. } | Event::End(report)) = event else { return Ok(()) };
+    report.animals.iter().try_for_each(|animal| survey.animal(animal.into()))
 }
 
 fn print_table(rows: &[Row]) -> Result<()> {

@@ -9,10 +9,10 @@ use std::{
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
 use trepang_service::{
-    config::{CameraConfig, Config},
+    config::{CameraConfig, Config, RecorderConfig},
     link::Address,
     live::{
-        Signals,
+        self, Signals,
         cameras::Cameras,
         feed::{Feed, RawFrame, Unpacker},
     },
@@ -61,6 +61,11 @@ impl Doctor {
             check_disk(model.model.cache_folder().as_deref()),
             "free some space, or set `cache` under [model] to a folder that this user may write",
         )?;
+        if let Some(recorder) = &config.recorder {
+            let mend =
+                "move earlier dives off the vehicle, raise `budget_gb`, or choose a folder that this user may write";
+            verdict("recorder", check_recorder(recorder), mend)?;
+        }
         let provider = model.trunks().map(|trunks| trunks.provider());
         let engine = match provider {
             Ok(Provider::Cpu | Provider::Cuda) => Ok("none is needed".into()),
@@ -153,6 +158,15 @@ fn check_disk(cache: Option<&Path>) -> Result<String> {
     let free_mb = (disk.f_bavail * disk.f_frsize) >> 20;
     ensure!(free_mb >= LEAST_FREE_MB, "{} has {free_mb} MB free, and engines need {LEAST_FREE_MB}", cache.display());
     Ok(format!("{} has {free_mb} MB free", cache.display()))
+}
+
+fn check_recorder(config: &RecorderConfig) -> Result<String> {
+    let folder = config.folder.display();
+    let (_, room) = live::free_place(config).with_context(|| format!("cannot record in {folder}"))?;
+    rustix::fs::access(&config.folder, rustix::fs::Access::WRITE_OK)
+        .with_context(|| format!("cannot write in {folder}"))?;
+    ensure!(room >> 20 >= LEAST_FREE_MB, "{folder} has room for only {} MB", room >> 20);
+    Ok(format!("{folder} has room for {:.1} GB", room as f64 / 1e9))
 }
 
 fn check_link(address: &Address) -> Result<String> {

@@ -8,7 +8,11 @@ use std::{
 use anyhow::Result;
 use serde::Serialize;
 use trepang_infer::ProviderChoice;
-use trepang_service::{calibration::CalibrationFile, config::ModelConfig};
+use trepang_service::{
+    calibration::CalibrationFile,
+    config::ModelConfig,
+    recording::{self, Contents, Settings},
+};
 use trepang_vision::{
     calibration::Calibration,
     camera::{Camera, Distortion, Rig},
@@ -19,15 +23,15 @@ use crate::{
     calibration::UnitOption,
     model::{self, MeasuringOptions},
     output,
-    records::rounded,
+    records::{Losses, rounded},
 };
 
-/// Show what Trepang understands of a calibration or a model
+/// Show what Trepang understands of a calibration, a model or a recording
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  trepang inspect SN1234.conf --size 1280x720\n  \
-    trepang inspect opencv-folder --unit mm\n  trepang inspect own.onnx")]
+    trepang inspect opencv-folder --unit mm\n  trepang inspect own.onnx\n  trepang inspect dive.mcap")]
 pub struct Inspect {
-    /// A calibration's file or folder, an ONNX file, or a built-in model's name
+    /// A calibration's file or folder, an ONNX file, a built-in model's name, or a recording
     path: PathBuf,
     /// One eye's size [default: each size that the calibration covers]
     #[arg(long, value_name = "WxH")]
@@ -45,6 +49,13 @@ impl Inspect {
             || self.path.extension().is_some_and(|end| end.eq_ignore_ascii_case("onnx"))
         {
             return output::record(self.json, &ModelRecord::read(self.path)?);
+        }
+        if recording::is_at(&self.path) {
+            let contents = Contents::read(&self.path)?;
+            output::record(self.json, &RecordingRecord::new(&contents)?)?;
+            let (calibration, rig) = (contents.settings.calibration()?, contents.settings.rig()?);
+            let size = Some([rig.size.width, rig.size.height]);
+            return output::record(self.json, &CalibrationRecord::new(&calibration, &rig, size));
         }
         let file = CalibrationFile::read(&self.path, self.unit.unit)?;
         let sizes = self.size.map_or_else(|| file.calibration.sizes().collect(), |size| vec![size]);
@@ -158,5 +169,47 @@ impl Display for ModelRecord {
             writeln!(out, "  trunk error  {:.1}%", 100.0 * trunk_error)?;
         }
         write!(out, "  sure score   {:.2}", self.sure_score)
+    }
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "recording")]
+struct RecordingRecord<'a> {
+    utc: Option<jiff::Timestamp>,
+    duration_s: f64,
+    frames: usize,
+    pictures: usize,
+    animals: usize,
+    /// It was closed, and nothing in it is damaged.
+    whole: bool,
+    #[serde(flatten)]
+    losses: Losses,
+    #[serde(flatten)]
+    settings: &'a Settings,
+    #[serde(skip)]
+    summary: Vec<(&'static str, String)>,
+}
+
+impl<'a> RecordingRecord<'a> {
+    fn new(contents: &'a Contents) -> Result<Self> {
+        let Contents { started, duration_s, frames, pictures, animals, losses, ref settings, .. } = *contents;
+        let (duration_s, whole, summary) = (rounded(duration_s, 3), contents.damage.is_none(), settings.summary()?);
+        Ok(Self { utc: started, duration_s, frames, pictures, animals, whole, losses, settings, summary })
+    }
+}
+
+impl Display for RecordingRecord<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let Self { duration_s, frames, pictures, animals, losses, settings, .. } = self;
+        writeln!(out, "Recording of {}, in format {}", settings.input, settings.format)?;
+        let start = self.utc.map(|utc| format!(" from {utc:.0}")).unwrap_or_default();
+        let rows = [
+            ("Time", format!("{duration_s:.1} s{start}{}", if self.whole { "" } else { ", cut short" })),
+            ("Holds", format!("{frames} frames, {pictures} with pictures; {animals} animals")),
+            ("Recorder", losses.to_string()),
+        ];
+        rows.iter()
+            .chain(&self.summary)
+            .try_for_each(|(label, value)| writeln!(out, "  {:16} {value}", label.to_lowercase()))
     }
 }

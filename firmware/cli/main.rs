@@ -4,12 +4,15 @@ mod calibration;
 mod demo;
 mod detect;
 mod doctor;
+mod identity;
 mod inspect;
+mod keepers;
 mod model;
 mod monitor;
 mod output;
 mod records;
 mod replay;
+mod report;
 mod run;
 mod simulate;
 mod terminal;
@@ -34,7 +37,8 @@ enum Command {
     Demo(demo::Demo),
     Run(run::Run),
     Doctor(doctor::Doctor),
-    Replay(replay::Replay),
+    Replay(Box<replay::Replay>),
+    Report(report::Report),
     Detect(detect::Detect),
     Monitor(monitor::Monitor),
     Inspect(inspect::Inspect),
@@ -49,6 +53,7 @@ fn main() -> ExitCode {
         Command::Run(run) => run.run(),
         Command::Doctor(doctor) => doctor.run(),
         Command::Replay(replay) => replay.run(),
+        Command::Report(report) => report.run(),
         Command::Detect(detect) => detect.run(),
         Command::Monitor(monitor) => monitor.run(),
         Command::Inspect(inspect) => inspect.run(),

@@ -30,7 +30,7 @@ const RUNTIME_VARIABLE: &str = "ORT_DYLIB_PATH";
 pub struct ModelOptions {
     /// `tisc`, `o2r` or `o2r-apple`, which are built in, or an ONNX file. Measuring needs one with trunks
     #[arg(long, default_value = "tisc")]
-    model: PathBuf,
+    pub model: PathBuf,
     /// auto, gpu, tensorrt, cuda, openvino or cpu
     #[arg(long, default_value = "auto")]
     provider: ProviderChoice,
@@ -49,10 +49,10 @@ pub struct MeasuringOptions {
     pub model: ModelOptions,
     /// Whether to look for what covers each animal
     #[arg(long, default_value = "on", value_name = "on|off")]
-    occlusion: Switch,
+    pub occlusion: Switch,
     /// `o2r`, which is built in, or an O2RNet export with the class sea_cucumber
     #[arg(long, default_value = "o2r", value_name = "MODEL")]
-    occlusion_model: PathBuf,
+    pub occlusion_model: PathBuf,
 }
 
 impl MeasuringOptions {

@@ -3,32 +3,36 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use trepang_bench::overlay::Overlays;
 use trepang_board::Uart;
 use trepang_service::{
     curves,
     link::Link,
     pipeline::Trunks,
+    recording::{self, Contents, Identity, Models, Settings},
     replay::{self, Event},
     report::Report,
     source::{self, Preview},
 };
-use trepang_vision::MAX_ANIMALS;
+use trepang_vision::{MAX_ANIMALS, camera::Rig};
 
 use crate::{
     calibration::CalibrationOptions,
+    identity::Typed,
+    keepers::KeepingOptions,
     model::MeasuringOptions,
     monitor::Baud,
     output,
-    records::{self, AnimalRecord, FrameRecord},
+    records::{AnimalRecord, FrameRecord},
     terminal,
 };
 
 /// Measure the sea cucumbers in recorded stereo frames
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  trepang replay dive --calib SN1234.conf --optics flat-port --out results")]
+#[command(after_help = "Examples:\n  trepang replay dive --calib SN1234.conf --optics flat-port --out results\n  \
+    trepang replay dive.mcap --view")]
 pub struct Replay {
-    /// A folder of side-by-side images, of `left` and `right` folders, or of left and right files; or a video
+    /// A folder of side-by-side images, of `left` and `right` folders, or of left and right files; a video; or a
+    /// recording, which holds its own calibration and settings
     input: PathBuf,
     #[command(flatten)]
     calibration: CalibrationOptions,
@@ -40,9 +44,6 @@ pub struct Replay {
     serial: Option<PathBuf>,
     #[command(flatten)]
     baud: Baud,
-    /// Save a picture of each frame in DIR/overlays
-    #[arg(long, value_name = "DIR")]
-    out: Option<PathBuf>,
     /// The rate at which the frames were taken [default: a video's own, or 15]
     #[arg(long, value_parser = frame_rate)]
     fps: Option<f64>,
@@ -50,7 +51,11 @@ pub struct Replay {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
+    keeping: KeepingOptions,
+    #[command(flatten)]
     model: MeasuringOptions,
+    #[command(flatten)]
+    typed: Typed,
 }
 
 pub fn frame_rate(text: &str) -> Result<f64, &'static str> {
@@ -68,52 +73,82 @@ struct Totals {
 }
 
 impl Replay {
-    pub fn run(self) -> Result<()> {
-        let (calibration, optics) = self.calibration.read()?;
+    pub fn run(mut self) -> Result<()> {
+        let calibration = (!recording::is_at(&self.input)).then(|| self.calibration.read()).transpose()?;
         let mut source = source::open(&self.input)?;
-        let names = source.names();
-        let preview = Preview::of(&mut *source, |eye| calibration.calibration.rig(eye).is_ok())?;
-        let rig = calibration.rig(preview.eye, Some(optics))?;
-        let trunks = match &self.curves {
-            Some(path) => Trunks::Drawn(curves::read(path, &names)?),
-            None => self.model.trunks()?,
+        let (names, recording) = (source.names(), source.recording().cloned());
+        let fits = |eye| calibration.as_ref().is_none_or(|(file, _)| file.calibration.rig(eye).is_ok());
+        let preview = Preview::of(&mut *source, fits)?;
+        let rig = match calibration {
+            Some((file, optics)) => file.rig(preview.eye, Some(optics))?,
+            None => self.calibration.rig_for(&recording.as_ref().context("it is not a recording")?.settings)?,
         };
-        let mut overlays =
-            self.out.as_ref().map(|out| Overlays::create(out, std::slice::from_ref(&self.input))).transpose()?;
+        if recording.is_some() && self.fps.take().is_some() {
+            log::warn!("--fps is not used: a recording has the time of each frame");
+        }
+        let (trunks, models, curves) = self.trunks(&names, recording.as_ref())?;
+        let fps = self.fps.or(source.frames_per_second()).unwrap_or(15.0);
+        let settings = self.settings(recording.as_ref(), fps, models, &rig)?;
         let connect = |path: &PathBuf| {
             let port =
                 Uart::connect(path, self.baud.baud).with_context(|| format!("cannot open {}", path.display()))?;
             anyhow::Ok(Link::new(port, self.baud.baud, preview.fingerprint))
         };
         let link = self.serial.as_ref().map(connect).transpose()?;
+        let mut keepers =
+            self.keeping.open(&self.input, recording.as_ref(), &settings, curves.as_deref(), trunks.provider())?;
         let (progress, mut totals) = (terminal::progress(names.len()), Totals::default());
-        let fps = self.fps.or(source.frames_per_second()).unwrap_or(15.0);
-        replay::Replay::new(rig, trunks, fps, link)?.run(&mut *source, |event| {
+        let replayed = replay::Replay::new(rig, trunks, fps, link)?.run(&mut *source, |event| {
             progress.inc(1);
+            keepers.keep(&event)?;
             match event {
-                Event::Frame { name, left, report, .. } => {
+                Event::Frame { name, report, .. } => {
                     totals.frames += 1;
                     totals.faulty += usize::from(!report.faults.is_empty());
                     if self.json {
                         output::json(&FrameRecord::new(name, report))?;
                     }
-                    if let Some(overlays) = &mut overlays {
-                        overlays.save(name, left, report.sightings.iter().map(records::mark))?;
-                    }
                     totals.note_faults(name, report);
                     self.print_animals(report, &mut totals)
                 }
-                Event::Skipped { name, cause } => {
+                Event::Skipped { name, cause, .. } => {
                     totals.skipped += 1;
                     log::warn!("skipped {name}: {cause:#}");
                     Ok(())
                 }
                 Event::End(report) => self.print_animals(report, &mut totals),
             }
-        })?;
+        });
         drop(progress);
-        totals.announce();
-        Ok(())
+        let replayed = replayed.map(|()| totals.announce());
+        keepers.finish().and(replayed)
+    }
+
+    /// Gives their identity too, and the text of the curves if there are any.
+    fn trunks(&mut self, names: &[String], recording: Option<&Contents>) -> Result<(Trunks, Models, Option<String>)> {
+        let recorded = recording.filter(|_| !self.typed.has("model"));
+        let drawn = match &self.curves {
+            Some(path) => Some((curves::read_text(path)?, path.display().to_string())),
+            None => recorded.and_then(|it| it.curves.clone().zip(Some(it.settings.models.curves.clone()?.name))),
+        };
+        let Some((text, name)) = drawn else {
+            recording.iter().try_for_each(|contents| self.model.adopt(&contents.settings.models, &self.typed))?;
+            return Ok((self.model.trunks()?, self.model.identities()?, None));
+        };
+        // In a recording, curves may name a frame by the file that it was, or by its index.
+        let first_names = recording.map(|it| (0..names.len()).map(|index| it.first_name(index)).collect::<Vec<_>>());
+        let curves = first_names.and_then(|names| curves::parse(&text, &names).ok());
+        let curves = curves.map_or_else(|| curves::parse(&text, names), Ok);
+        let trunks = Trunks::Drawn(curves.with_context(|| format!("cannot use the curves {name}"))?);
+        Ok((trunks, Models { curves: Some(Identity::new(name, text.as_bytes())), ..Models::default() }, Some(text)))
+    }
+
+    fn settings(&self, recording: Option<&Contents>, fps: f64, models: Models, rig: &Rig) -> Result<Settings> {
+        let recorded = recording.map(|contents| &contents.settings);
+        let own_name = self.input.canonicalize()?.file_name().unwrap_or_default().display().to_string();
+        let calibration = self.calibration.calib.as_ref().map(|path| path.display().to_string());
+        let calibration = calibration.or(recorded.map(|it| it.calibration_file.name.clone())).unwrap_or_default();
+        Ok(Settings::new(recorded.map_or(own_name, |it| it.input.clone()), fps, models, &calibration, rig))
     }
 
     fn print_animals(&self, report: &Report, totals: &mut Totals) -> Result<()> {

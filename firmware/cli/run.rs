@@ -9,8 +9,9 @@ use anyhow::Result;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use trepang_board::Systemd;
 use trepang_service::{
-    config::Config,
+    config::{Config, ViewConfig},
     live::{self, cameras::Cameras},
+    view::ViewAddress,
 };
 
 use crate::model::MeasuringOptions;
@@ -28,20 +29,27 @@ pub struct ConfigFile {
 pub struct Run {
     #[command(flatten)]
     file: ConfigFile,
+    /// Show it in a browser. A bare port is on this machine alone [default port: 8370]
+    #[arg(long, value_name = "[IP:]PORT")]
+    view: Option<Option<ViewAddress>>,
 }
 
 impl Run {
     pub fn run(self) -> Result<()> {
-        let config = Config::read(&self.file.config)?;
+        let mut config = Config::read(&self.file.config)?;
+        config.view = self.view.map(|address| ViewConfig { address: address.unwrap_or_default() }).or(config.view);
         let stop = Arc::new(AtomicBool::new(false));
         for signal in [SIGINT, SIGTERM] {
             signal_hook::flag::register(signal, stop.clone())?;
         }
         let model = MeasuringOptions::for_vehicle(&config.model);
+        // A model that cannot be read is reported on the wire, when it is loaded.
+        let models = config.recorder.as_ref().and_then(|_| model.identities().ok()).unwrap_or_default();
         match live::run(
             &config,
             Cameras::new(&config.camera),
             move || model.trunks(),
+            models,
             Systemd::from_environment()?,
             stop,
         )? {

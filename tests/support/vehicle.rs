@@ -78,7 +78,9 @@ impl Vehicle {
                 occlusion.map(|model| Detector::on_cpu(&RUNTIME, &model, Threads::One)).transpose()?,
             )
         };
-        let service = thread::spawn(move || live::run(&config, Scripted(camera), load, notifier, stopper).unwrap());
+        let service = thread::spawn(move || {
+            live::run(&config, Scripted(camera), load, Default::default(), notifier, stopper).unwrap()
+        });
         Self { controller, systemd, folder, stop, service }
     }
 

@@ -2,6 +2,7 @@
 
 pub mod overlay;
 pub mod simulator;
+pub mod survey;
 pub mod tally;
 
 use std::{fs, path::Path};
@@ -12,10 +13,13 @@ use turbojpeg::{PixelFormat, Subsamp};
 
 /// `rgb` must be in [`trepang_vision::image::Format::Rgb`].
 pub fn save_jpeg(rgb: &Image, path: &Path) -> Result<()> {
+    fs::write(path, jpeg(rgb, 92)?).with_context(|| format!("cannot write {}", path.display()))
+}
+
+fn jpeg(rgb: &Image, quality: i32) -> Result<Vec<u8>> {
     let layout = rgb.layout();
     let (width, height) = (layout.size.width, layout.size.height);
     let source =
         turbojpeg::Image { pixels: rgb.bytes(), width, height, pitch: layout.stride, format: PixelFormat::RGB };
-    let jpeg = turbojpeg::compress(source, 92, Subsamp::Sub2x2)?;
-    fs::write(path, jpeg).with_context(|| format!("cannot write {}", path.display()))
+    Ok(turbojpeg::compress(source, quality, Subsamp::Sub2x2)?.to_vec())
 }

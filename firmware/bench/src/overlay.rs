@@ -16,13 +16,14 @@ use embedded_graphics::{
 };
 use trepang_vision::{
     geometry::{self, Bounds},
-    image::{Image, Picture},
+    image::{Format, Image, Layout, Picture},
     trunk::Trunk,
 };
 
 const SURE: Rgb888 = Rgb888::new(255, 230, 40);
 const DOUBTFUL: Rgb888 = Rgb888::new(255, 120, 200);
 const COVER: Rgb888 = Rgb888::new(90, 230, 255);
+const PORTRAIT: geometry::Size = geometry::Size::new(360, 270);
 
 pub struct Mark {
     pub bounds: Bounds,
@@ -62,6 +63,50 @@ impl Overlays {
     }
 }
 
+/// A JPEG of one animal with its trunk, or with its box if it has none.
+pub fn portrait(picture: &Picture, bounds: Bounds, trunk: Option<Trunk>, doubtful: bool) -> Result<Vec<u8>> {
+    let (mut image, frame, extent) = (Image::default(), picture.size().bounds(), PORTRAIT.bounds().extent());
+    let bounds = bounds.clipped(&frame);
+    let scale = (1.35 * bounds.extent().component_div(&extent).max()).max(0.25);
+    // Near an edge the view slides inwards, as far as the picture allows.
+    let corner = (bounds.centre() - extent * scale / 2.0).inf(&(frame.max - extent * scale)).sup(&frame.min);
+    let bytes = image.reshape(Layout::packed(PORTRAIT, Format::Rgb));
+    for (index, rgb) in bytes.as_chunks_mut().0.iter_mut().enumerate() {
+        let at =
+            corner + geometry::Pixel::new((index % PORTRAIT.width) as f64, (index / PORTRAIT.width) as f64) * scale;
+        let within = |position: f64, cell: usize| (position as f32 + 0.5) / cell as f32 - 0.5;
+        let samples =
+            picture.planes.map(|plane| plane.sample(within(at.x, plane.cell.width), within(at.y, plane.cell.height)));
+        *rgb = if frame.inset(at) < 0.0 { [0; 3] } else { picture.to_rgb(samples).map(|channel| channel as u8) };
+    }
+    let (mut canvas, colour) = (Canvas { bytes, size: PORTRAIT }, if doubtful { DOUBTFUL } else { SURE });
+    let at = |pixel: geometry::Pixel| {
+        let pixel = ((pixel - corner) / scale).map(|axis| axis.clamp(-1e3, 1e3).round() as i32);
+        Point::new(pixel.x, pixel.y)
+    };
+    let outline = Rectangle::with_corners(at(bounds.min), at(bounds.max));
+    let Ok(()) = match trunk {
+        Some(trunk) => draw_trunk(&trunk, at, colour, 3, &mut canvas),
+        None => outline.into_styled(PrimitiveStyle::with_stroke(colour, 2)).draw(&mut canvas),
+    };
+    crate::jpeg(&image, 80)
+}
+
+fn draw_trunk(
+    trunk: &Trunk,
+    at: impl Fn(geometry::Pixel) -> Point,
+    colour: Rgb888,
+    width: u32,
+    canvas: &mut Canvas,
+) -> Result<(), Infallible> {
+    Polyline::new(&trunk.reported_points().map(&at))
+        .into_styled(PrimitiveStyle::with_stroke(colour, width))
+        .draw(canvas)?;
+    trunk.tips().into_iter().try_for_each(|tip| {
+        Circle::with_center(at(tip), 2 * width + 3).into_styled(PrimitiveStyle::with_fill(colour)).draw(canvas)
+    })
+}
+
 fn draw(mark: &Mark, canvas: &mut Canvas) -> Result<(), Infallible> {
     let (frame, large) = (canvas.size.bounds(), canvas.size.width >= 1000);
     let colour = if mark.doubtful { DOUBTFUL } else { SURE };
@@ -83,12 +128,7 @@ fn draw(mark: &Mark, canvas: &mut Canvas) -> Result<(), Infallible> {
             .draw(canvas)?;
     }
     if let Some(trunk) = mark.trunk {
-        Polyline::new(&trunk.reported_points().map(at))
-            .into_styled(PrimitiveStyle::with_stroke(colour, width))
-            .draw(canvas)?;
-        for tip in trunk.tips() {
-            Circle::with_center(at(tip), 2 * width + 3).into_styled(PrimitiveStyle::with_fill(colour)).draw(canvas)?;
-        }
+        draw_trunk(&trunk, at, colour, width, canvas)?;
     }
     let font = if large { &iso_8859_1::FONT_10X20 } else { &iso_8859_1::FONT_6X10 };
     let style = MonoTextStyleBuilder::new().font(font).text_color(Rgb888::BLACK).background_color(colour).build();

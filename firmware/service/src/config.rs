@@ -19,7 +19,7 @@ use trepang_vision::{
     optics::Optics,
 };
 
-use crate::{calibration::CalibrationFile, link::Mounting, text};
+use crate::{calibration::CalibrationFile, link::Mounting, text, view::ViewAddress};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -33,6 +33,11 @@ pub struct Config {
     pub pins: PinsConfig,
     #[serde(default)]
     pub thermal: ThermalConfig,
+    pub recorder: Option<RecorderConfig>,
+    pub view: Option<ViewConfig>,
+    /// The file as it was written, which a recording keeps.
+    #[serde(skip)]
+    pub text: String,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -119,6 +124,23 @@ impl Default for ThermalConfig {
     }
 }
 
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RecorderConfig {
+    pub folder: PathBuf,
+    /// For all the recordings in the folder together.
+    pub budget_gb: f64,
+    #[serde(default = "number::<90>")]
+    pub quality: NonZeroU32,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ViewConfig {
+    #[serde(deserialize_with = "parsed")]
+    pub address: ViewAddress,
+}
+
 fn number<const N: u32>() -> NonZeroU32 {
     NonZeroU32::new(N).unwrap_or(NonZeroU32::MIN)
 }
@@ -150,6 +172,12 @@ impl Config {
             let lines: Vec<_> = error.to_string().lines().map(|line| format!("{line:.200}")).collect();
             anyhow!(lines.join("\n"))
         })?;
+        config.text = text.into();
+        if let Some(recorder) = &mut config.recorder {
+            recorder.folder = folder.join(&recorder.folder);
+            ensure!(recorder.budget_gb > 0.0, "[recorder] needs a budget_gb above 0");
+            ensure!(recorder.quality.get() <= 100, "[recorder] needs a quality from 1 to 100");
+        }
         let (camera, model, link) = (&mut config.camera, &mut config.model, &mut config.link);
         let optional = [
             &mut camera.right_device,

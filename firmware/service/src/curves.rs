@@ -44,8 +44,15 @@ pub struct Curve {
 
 /// The curves of each of `frames`, in their order.
 pub fn read(path: &Path, frames: &[String]) -> Result<Vec<Vec<Curve>>> {
-    let read = || arrange(serde_json::from_str(&text::read(path, 256)?)?, frames);
-    read().with_context(|| format!("cannot use the curves {}", path.display()))
+    parse(&read_text(path)?, frames).with_context(|| format!("cannot use the curves {}", path.display()))
+}
+
+pub fn read_text(path: &Path) -> Result<String> {
+    text::read(path, 256).with_context(|| format!("cannot use the curves {}", path.display()))
+}
+
+pub fn parse(text: &str, frames: &[String]) -> Result<Vec<Vec<Curve>>> {
+    arrange(serde_json::from_str(text)?, frames)
 }
 
 fn arrange(file: CurvesFile, frames: &[String]) -> Result<Vec<Vec<Curve>>> {

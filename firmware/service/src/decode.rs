@@ -17,7 +17,7 @@ use turbojpeg::{Colorspace, Decompressor, PixelFormat, Subsamp};
 /// Two 8K eyes side by side fit within this.
 pub(crate) const MOST_PIXELS: usize = 80_000_000;
 const LARGEST_FILE: u64 = 512 << 20;
-const JPEG_START: &[u8] = &[0xff, 0xd8];
+pub(crate) const JPEG_START: &[u8] = &[0xff, 0xd8];
 
 pub struct ImageReading {
     jpeg: Jpeg,
@@ -37,10 +37,22 @@ impl ImageReading {
         ensure!(file.metadata()?.len() <= LARGEST_FILE, "it is larger than the limit of {} MB", LARGEST_FILE >> 20);
         self.file.clear();
         file.take(LARGEST_FILE).read_to_end(&mut self.file)?;
-        if self.file.starts_with(JPEG_START) {
-            return self.jpeg.decode(&self.file, out);
+        let file = std::mem::take(&mut self.file);
+        let outcome = self.decode(&file, out);
+        self.file = file;
+        outcome
+    }
+
+    /// The bytes of the file that was last read.
+    pub fn file(&self) -> &[u8] {
+        &self.file
+    }
+
+    pub fn decode(&mut self, file: &[u8], out: &mut Image) -> Result<()> {
+        if file.starts_with(JPEG_START) {
+            return self.jpeg.decode(file, out);
         }
-        let decoder = ImageReader::new(Cursor::new(&self.file)).with_guessed_format()?.into_decoder()?;
+        let decoder = ImageReader::new(Cursor::new(file)).with_guessed_format()?.into_decoder()?;
         let (width, height) = decoder.dimensions();
         let size = checked_size(width as usize, height as usize)?;
         let (decoded, pixels) = (DynamicImage::from_decoder(decoder)?, out.reshape(Layout::packed(size, Format::Rgb)));

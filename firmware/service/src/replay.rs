@@ -17,6 +17,7 @@ use crate::{
     pipeline::{Frame, Pipeline, Trunks},
     report::Report,
     source::{Source, StereoImage},
+    stamp::Stamp,
 };
 
 const SLOTS: usize = 4;
@@ -25,11 +26,15 @@ pub enum Event<'a> {
     Frame {
         index: usize,
         name: &'a str,
+        stamp: Stamp,
+        image: &'a StereoImage,
         left: &'a Picture<'a>,
         report: &'a Report,
     },
     Skipped {
+        index: usize,
         name: &'a str,
+        stamp: Stamp,
         cause: &'a anyhow::Error,
     },
     /// The tracks that were still open at the end.
@@ -39,6 +44,7 @@ pub enum Event<'a> {
 #[derive(Default)]
 struct Slot {
     index: usize,
+    stamp: Stamp,
     image: StereoImage,
     failure: Option<anyhow::Error>,
     report: Report,
@@ -48,6 +54,8 @@ pub struct Replay {
     pipeline: Pipeline,
     eye: Size,
     frames_per_second: f64,
+    /// When the latest frame gives way to the next.
+    end_s: f64,
     link: Option<Link<Uart>>,
     /// A line that fails costs no results on the desk; it is reported at the end.
     line_failure: Option<std::io::Error>,
@@ -59,7 +67,7 @@ impl Replay {
             (link.status.provider, link.status.state) = (trunks.provider(), State::Measuring);
         }
         let pipeline = Pipeline::new(rig, trunks, Pace::Replay)?;
-        Ok(Self { pipeline, eye: rig.size, frames_per_second, link, line_failure: None })
+        Ok(Self { pipeline, eye: rig.size, frames_per_second, end_s: 0.0, link, line_failure: None })
     }
 
     /// `watch` is told of each frame in order. If it fails, the replay stops.
@@ -75,7 +83,7 @@ impl Replay {
             self.measure_frames(read, to_watcher);
             watcher.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
         });
-        let (mut report, end_s) = (Report::new(), names.len() as f64 / self.frames_per_second);
+        let (mut report, end_s) = (Report::new(), self.end_s);
         self.pipeline.finish(end_s, &mut report);
         let watched = watched.and_then(|()| watch(Event::End(&report)));
         self.use_link(|link| {
@@ -88,7 +96,13 @@ impl Replay {
 
     fn measure_frames(&mut self, read: End<Slot>, measured: End<Slot>) {
         for mut slot in read {
-            let time_s = slot.index as f64 / self.frames_per_second;
+            slot.stamp = slot.image.stamp.unwrap_or_else(|| Stamp {
+                time_s: slot.index as f64 / self.frames_per_second,
+                transect: self.link.as_ref().map_or(0, |link| link.status.transect),
+                ..Stamp::default()
+            });
+            let time_s = slot.stamp.time_s;
+            self.end_s = time_s + 1.0 / self.frames_per_second;
             let eyes = slot.failure.is_none().then(|| slot.image.eyes().ok()).flatten();
             if let Some(eyes) = eyes {
                 self.pipeline.process(&Frame { index: slot.index, time_s, eyes }, &mut slot.report);
@@ -135,12 +149,11 @@ fn watch_frames(
     empty: End<Slot>,
 ) -> Result<()> {
     for slot in measured {
-        let name = &names[slot.index];
+        let Slot { index, stamp, ref image, ref report, .. } = slot;
+        let name = &names[index];
         match &slot.failure {
-            Some(cause) => watch(Event::Skipped { name, cause })?,
-            None => {
-                watch(Event::Frame { index: slot.index, name, left: &slot.image.eyes()?[0], report: &slot.report })?
-            }
+            Some(cause) => watch(Event::Skipped { index, name, stamp, cause })?,
+            None => watch(Event::Frame { index, name, stamp, image, left: &image.eyes()?[0], report })?,
         }
         empty.give(slot);
     }

@@ -55,6 +55,13 @@ impl Report {
         self.sightings.clear();
         self.animals.clear();
     }
+
+    /// Allocates nothing, unlike a clone.
+    pub(crate) fn copy_from(&mut self, Self { time_s, faults, sightings, animals, over_capacity }: &Self) {
+        (self.time_s, self.faults, self.over_capacity) = (*time_s, *faults, *over_capacity);
+        self.sightings.clone_from(sightings);
+        self.animals.clone_from(animals);
+    }
 }
 
 impl Default for Report {

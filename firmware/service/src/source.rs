@@ -12,8 +12,10 @@ use trepang_vision::{
 };
 
 use crate::{
-    decode::ImageReading,
+    decode::{ImageReading, JPEG_START},
     folder::{self, StereoFiles},
+    recording::{self, Contents, Recording},
+    stamp::Stamp,
     video::Video,
 };
 
@@ -22,9 +24,23 @@ use crate::{
 pub struct StereoImage {
     pub images: [Image; 2],
     pub side_by_side: bool,
+    /// Each image's file if that was a JPEG, which a recording keeps as it is. Otherwise empty.
+    pub jpegs: [Vec<u8>; 2],
+    /// Only a recording gives one, and it does so even for a frame that cannot be read.
+    pub stamp: Option<Stamp>,
 }
 
 impl StereoImage {
+    pub(crate) fn keep_jpeg(&mut self, eye: usize, file: &[u8]) {
+        let jpeg = &mut self.jpegs[eye];
+        jpeg.clear();
+        if file.starts_with(JPEG_START) {
+            // More than a later frame's file will need, so that none allocates.
+            jpeg.reserve(self.images[eye].bytes().len());
+            jpeg.extend_from_slice(file);
+        }
+    }
+
     pub fn eyes(&self) -> Result<[Picture<'_>; 2]> {
         let picture = |eye: usize| self.images[eye].picture().context("the image is empty");
         if self.side_by_side {
@@ -46,9 +62,16 @@ pub trait Source: Send {
     fn frames_per_second(&self) -> Option<f64> {
         None
     }
+
+    fn recording(&self) -> Option<&Contents> {
+        None
+    }
 }
 
 pub fn open(path: &Path) -> Result<Box<dyn Source>> {
+    if recording::is_at(path) {
+        return Ok(Box::new(Recording::open(path)?));
+    }
     Ok(if Video::is_at(path) { Box::new(Video::open(path)?) } else { Box::new(Folder::open(path)?) })
 }
 
@@ -108,7 +131,12 @@ impl Source for Folder {
         let StereoFiles { first, right } = self.frames.get(index).context("no such frame")?;
         out.side_by_side = right.is_none();
         self.reading.read(&first.path, &mut out.images[0])?;
-        right.iter().try_for_each(|right| self.reading.read(right, &mut out.images[1]).context("its right eye"))
+        out.keep_jpeg(0, self.reading.file());
+        if let Some(right) = right {
+            self.reading.read(right, &mut out.images[1]).context("its right eye")?;
+            out.keep_jpeg(1, self.reading.file());
+        }
+        Ok(())
     }
 }
 

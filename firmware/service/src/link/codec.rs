@@ -2,6 +2,8 @@
 
 use trepang_wire::{Decoder, Error, MAX_FRAME, Message, Packet};
 
+use crate::stamp::Fix;
+
 /// Room for whatever one message turns into.
 pub type Bytes = heapless::Vec<u8, 256>;
 
@@ -17,6 +19,11 @@ pub trait Codec: Send {
     fn encode(&mut self, outgoing: &Outgoing, out: &mut Bytes);
 
     fn feed(&mut self, _byte: u8) -> Option<Result<Message, Error>> {
+        None
+    }
+
+    /// The vehicle's position, if one has come since this was last asked.
+    fn take_fix(&mut self) -> Option<Fix> {
         None
     }
 }

@@ -5,25 +5,27 @@ use std::collections::VecDeque;
 use mavlink::{
     MAVLinkV2MessageRaw, MavHeader, MavlinkReader, MavlinkVersion, MessageData,
     dialects::common::{
-        HEARTBEAT_DATA, MavAutopilot, MavMessage, MavModeFlag, MavState, MavType, NAMED_VALUE_FLOAT_DATA,
-        TIMESYNC_DATA, TUNNEL_DATA,
+        GLOBAL_POSITION_INT_DATA, HEARTBEAT_DATA, MavAutopilot, MavMessage, MavModeFlag, MavState, MavType,
+        NAMED_VALUE_FLOAT_DATA, TIMESYNC_DATA, TUNNEL_DATA,
     },
 };
 use trepang_wire::{Decoder, Error, Faults, MAX_FRAME, Message, State, Status};
 
 use super::codec::{Bytes, Codec, Outgoing};
+use crate::stamp::Fix;
 
 pub struct Mavlink {
     header: MavHeader,
     reader: MavlinkReader<VecDeque<u8>>,
     /// The system and component that asked the time with TIMESYNC, and so are answered with it.
     asker: Option<(u8, u8)>,
+    fix: Option<Fix>,
 }
 
 impl Mavlink {
     pub fn new(system_id: u8, component_id: u8) -> Self {
         let header = MavHeader { system_id: system_id.into(), component_id, sequence: 0 };
-        Self { header, reader: MavlinkReader::new(VecDeque::with_capacity(1)), asker: None }
+        Self { header, reader: MavlinkReader::new(VecDeque::with_capacity(1)), asker: None, fix: None }
     }
 
     fn put(&mut self, data: &impl MessageData, out: &mut Bytes) {
@@ -60,6 +62,13 @@ fn heartbeat(status: &Status) -> HEARTBEAT_DATA {
         system_status,
         mavlink_version: 3,
     }
+}
+
+/// With no underwater positioning, ArduSub sends zeros and only the depth is real.
+fn fix(position: &GLOBAL_POSITION_INT_DATA) -> Fix {
+    let degrees = |value: i32| ((position.lat, position.lon) != (0, 0)).then(|| f64::from(value) / 1e7);
+    let depth_m = 0.0 - f64::from(position.relative_alt) / 1e3;
+    Fix { latitude_deg: degrees(position.lat), longitude_deg: degrees(position.lon), depth_m }
 }
 
 impl Codec for Mavlink {
@@ -109,7 +118,15 @@ impl Codec for Mavlink {
                 let packet = frame.iter().find_map(|&byte| decoder.feed(byte)?.ok())?;
                 self.is_for_us(tunnel.target_system, tunnel.target_component).then_some(Ok(packet.message))
             }
+            GLOBAL_POSITION_INT_DATA::ID if raw.system_id() == self.header.system_id => {
+                self.fix = Some(fix(&GLOBAL_POSITION_INT_DATA::deser(MavlinkVersion::V2, raw.payload()).ok()?));
+                None
+            }
             _ => None,
         }
+    }
+
+    fn take_fix(&mut self) -> Option<Fix> {
+        self.fix.take()
     }
 }

@@ -22,9 +22,12 @@ use trepang_wire::{Faults, Message, Sighting, State, Status, Tenths, VERSION};
 use crate::{
     config::{Config, LinkFormat},
     report::Report,
+    stamp::Fix,
 };
 
 const STATUS_EVERY_S: f64 = 1.0;
+/// A position older than this no longer says where the vehicle is.
+const FIX_LASTS_S: f64 = 3.0;
 /// At exit, how long the line has to take what is left: 650 animals at 115200 baud.
 const LONGEST_DRAIN: Duration = Duration::from_secs(2);
 
@@ -50,6 +53,8 @@ pub struct Link<P> {
     /// When each of the latest transects began. When full, the oldest is forgotten.
     transects: Deque<(f64, u16), 16>,
     time_request: Option<u64>,
+    /// The vehicle's latest position, and when it came.
+    fix: Option<(Fix, f64)>,
     mounting: Option<Mounting>,
     total_length: f64,
 }
@@ -87,6 +92,7 @@ impl<P: Port> Link<P> {
             animals: Unacknowledged::new(),
             transects: Deque::new(),
             time_request: None,
+            fix: None,
             mounting: None,
             total_length: 0.0,
         }
@@ -94,6 +100,15 @@ impl<P: Port> Link<P> {
 
     pub fn port(&mut self) -> &mut P {
         &mut self.line.port
+    }
+
+    /// The transect that the vehicle was on at a recent time.
+    pub fn transect(&self, time_s: f64) -> u16 {
+        self.transects.iter().rfind(|(began_s, _)| *began_s <= time_s).map_or(0, |(_, number)| *number)
+    }
+
+    pub fn fix(&self, time_s: f64) -> Option<Fix> {
+        self.fix.filter(|(_, came_s)| (time_s - came_s).abs() <= FIX_LASTS_S).map(|(fix, _)| fix)
     }
 
     /// Queues a frame's results.
@@ -118,8 +133,7 @@ impl<P: Port> Link<P> {
     /// Queues only the records of tracks that ended.
     pub fn publish_animals(&mut self, report: &Report) {
         for animal in &report.animals {
-            let transect = self.transects.iter().rfind(|(began_s, _)| *began_s <= animal.first_seen_s);
-            let record = convert::animal(self.status.boot_id, transect.map_or(0, |(_, number)| *number), animal);
+            let record = convert::animal(self.status.boot_id, self.transect(animal.first_seen_s), animal);
             self.status.animals = self.status.animals.saturating_add(1);
             if let Some(length) = record.length_mm.get() {
                 (self.status.measured, self.total_length) =
@@ -141,6 +155,7 @@ impl<P: Port> Link<P> {
         while let Some(message) = self.line.receive()? {
             self.obey(message, now_s);
         }
+        self.fix = self.line.codec.take_fix().map(|fix| (fix, now_s)).or(self.fix);
         self.line.earn(now_s);
         while self.line.is_free()? {
             let Some((message, is_repeat)) = self.next_message(now_s) else { break };

@@ -12,10 +12,12 @@ use super::{
     lock,
 };
 use crate::{
+    allocations,
     config::Config,
     occlusion::Pace,
     pipeline::{Frame, Pipeline, Trunks},
     report::Report,
+    stamp::Stamp,
 };
 
 const PATIENCE: Duration = Duration::from_millis(50);
@@ -29,6 +31,7 @@ pub fn run(config: &Config, load: impl FnOnce() -> Result<Trunks>, shared: &Shar
     let (mut raw, mut report, mut statistics) = (RawFrame::new(rig.size), Report::new(), Statistics::new());
     let hot_interval_s = 1.0 / f64::from(config.thermal.hot_fps.get());
     let mut last_frame_s = f64::NEG_INFINITY;
+    allocations::watch_this_thread();
     // What came while the model loaded is old, and was not dropped for want of speed.
     shared.newest.take(&mut raw, Duration::ZERO);
     while !shared.stop.load(Relaxed) {
@@ -52,14 +55,17 @@ pub fn run(config: &Config, load: impl FnOnce() -> Result<Trunks>, shared: &Shar
         };
         last_frame_s = shared.now_s();
         pipeline.process(&Frame { index: statistics.frames, time_s: shared.seconds(raw.time), eyes }, &mut report);
-        publish(&report, raw.lost_before, shared);
-        statistics.add_frame(shared.now_s() - report.time_s);
+        let stamp = publish(&report, raw.lost_before, shared);
+        let latency_s = shared.now_s() - report.time_s;
+        shared.view.iter().for_each(|view| view.show(statistics.frames, stamp, &eyes[0], &report));
+        shared.recorder.iter().for_each(|recorder| recorder.frame(stamp, &report, &mut raw));
+        statistics.add_frame(latency_s);
     }
     end_tracks(&mut pipeline, &mut report, shared);
     Ok(statistics)
 }
 
-fn publish(report: &Report, lost_before: u32, shared: &Shared) {
+fn publish(report: &Report, lost_before: u32, shared: &Shared) -> Stamp {
     let bulletin = &mut *lock(&shared.bulletin);
     bulletin.link.drop_frames(lost_before, Faults::empty());
     bulletin.link.publish(report);
@@ -70,10 +76,14 @@ fn publish(report: &Report, lost_before: u32, shared: &Shared) {
     }
     let first_lengths = report.sightings.iter().filter(|sighting| sighting.is_first_length).count();
     bulletin.pulses = bulletin.pulses.saturating_add(first_lengths as u32);
+    bulletin.frames = (bulletin.frames.0.saturating_add(1), shared.now_s());
+    bulletin.stamp(report.time_s, shared.now_s())
 }
 
 /// With no frames to follow them by, open tracks are sent now and not when the camera returns.
 fn end_tracks(pipeline: &mut Pipeline, report: &mut Report, shared: &Shared) {
     pipeline.finish(shared.now_s(), report);
     lock(&shared.bulletin).link.publish_animals(report);
+    shared.view.iter().for_each(|view| view.add_animals(&report.animals));
+    shared.recorder.iter().for_each(|recorder| recorder.animals(report));
 }

@@ -12,7 +12,7 @@ pub struct Statistics {
     pub frames: usize,
     /// Frames by their time from capture to the serial write. The last bin takes all that are slower.
     latencies: Vec<u32>,
-    /// The process's count of allocations after warm-up, and at the latest frame.
+    /// The count of allocations after warm-up, and at the latest frame.
     allocations: [usize; 2],
 }
 
@@ -25,7 +25,7 @@ impl Statistics {
         self.frames += 1;
         let bin = &mut self.latencies[((latency_s * 1e3 / BIN_MS) as usize).min(BINS - 1)];
         *bin = bin.saturating_add(1);
-        let count = allocations::count();
+        let count = allocations::count_watched();
         self.allocations = [if self.frames <= WARM_UP_FRAMES { count } else { self.allocations[0] }, count];
     }
 
@@ -39,7 +39,7 @@ impl Statistics {
         (bins.count() + 1) as f64 * BIN_MS
     }
 
-    /// By every thread. Only faults cause any, in wording a log line or opening a device again.
+    /// By every thread from camera to wire. Only faults cause any, in wording a log line or opening a device again.
     pub fn allocations(&self) -> usize {
         self.allocations[1] - self.allocations[0]
     }

@@ -5,8 +5,8 @@ use std::{sync::atomic::Ordering::Relaxed, thread::sleep, time::Duration};
 use trepang_board::{Systemd, Thermometer};
 use trepang_wire::{Faults, State, Status};
 
-use super::{Bulletin, Shared, Signals, lock};
-use crate::{config::Config, link::Address};
+use super::{Bulletin, Shared, Signals, lock, recorder::Recorder};
+use crate::{allocations, config::Config, link::Address, records::StatusRecord};
 
 const TICK: Duration = Duration::from_millis(10);
 const CHORES_EVERY_S: f64 = 0.5;
@@ -52,7 +52,8 @@ impl Supervisor {
 
     /// Returns once the measuring thread has ended, or has been told to and cannot.
     pub fn run(&mut self, shared: &Shared, has_ended: impl Fn() -> bool) {
-        let mut running_s = 0.0;
+        let (mut running_s, mut ticked_s) = (0.0, 0.0);
+        allocations::watch_this_thread();
         loop {
             let (now_s, ended) = (shared.now_s(), has_ended());
             let chores_are_due = now_s >= self.next_chores_s;
@@ -64,10 +65,13 @@ impl Supervisor {
             let enabled = self.signals.is_enabled(now_s);
             let mut bulletin = lock(&shared.bulletin);
             let advancing = bulletin.update(enabled, now_s);
+            bulletin.count_lost_time(now_s - std::mem::replace(&mut ticked_s, now_s), now_s);
+            let status = chores_are_due.then(|| bulletin.status(now_s));
             let is_loading = bulletin.measured_s.is_none();
             let (Status { state, faults, .. }, pulse_is_due) = (bulletin.link.status, bulletin.pulses > 0);
             let Ok(()) = bulletin.link.pump(shared.now_s());
             drop(bulletin);
+            status.into_iter().for_each(|status| share(status, is_loading, shared));
             if self.signals.show(state, pulse_is_due, now_s) {
                 lock(&shared.bulletin).pulses -= 1;
             }
@@ -122,7 +126,22 @@ impl Supervisor {
     }
 }
 
+fn share(status: StatusRecord, is_loading: bool, shared: &Shared) {
+    // A service that fails to load is restarted every second, and must not leave a recording each time.
+    shared.recorder.iter().filter(|_| !is_loading).for_each(|recorder| recorder.status(status));
+    let recorder = shared.recorder.as_ref().map(Recorder::losses);
+    shared.view.iter().for_each(|view| view.set_status(StatusRecord { recorder, ..status }));
+}
+
 impl Bulletin {
+    fn count_lost_time(&mut self, elapsed_s: f64, now_s: f64) {
+        if self.measured_s.is_none() || !self.measuring {
+            self.stopped_s += elapsed_s;
+        } else if self.standing.intersects(Faults::CAPTURE) || now_s - self.frames.1.max(self.idle_s) > BLIND_AFTER_S {
+            self.frameless_s += elapsed_s;
+        }
+    }
+
     /// Brings the status up to date. Gives whether both loops are coming round.
     fn update(&mut self, enabled: bool, now_s: f64) -> bool {
         self.measuring = enabled && self.link.orders.measuring;
@@ -131,6 +150,7 @@ impl Bulletin {
         }
         let stalled =
             self.measured_s.is_some_and(|measured_s| now_s - measured_s.min(self.captured_s) > STALLED_AFTER_S);
+        self.stalled = stalled;
         let status = &mut self.link.status;
         status.faults |= self.standing;
         status.faults |= if stalled { Faults::STALLED } else { Faults::empty() }

@@ -37,6 +37,7 @@ impl Worker {
         let thread = thread::Builder::new().name("occlusion".into()).spawn(move || {
             // On Linux this is the thread's own priority.
             rustix::process::nice(NICENESS).ok();
+            crate::allocations::watch_this_thread();
             for mut job in asked {
                 job.found.clear();
                 let found = job.picture.picture().and_then(|picture| detector.detect(&picture, LEAST_SCORE, None).ok());

@@ -1,0 +1,168 @@
+//! Where a replay's results go besides standard output: overlays, the survey, a recording and the live view.
+
+use std::{
+    path::{Path, PathBuf},
+    thread::sleep,
+    time::{Duration, Instant},
+};
+
+use anyhow::Result;
+use jiff::Timestamp;
+use trepang_bench::{overlay::Overlays, survey::Gathering};
+use trepang_service::{
+    recording::{self, Contents, Settings, Writer},
+    replay::Event,
+    report::Report,
+    stamp::{self, Stamp},
+    view::{View, ViewAddress},
+};
+use trepang_wire::{Faults, Provider, State};
+
+use crate::{
+    records::{self, StampedFrame, StatusRecord},
+    report::SurveyOptions,
+};
+
+/// A longer gap between frames is not worth watching.
+const LONGEST_PAUSE_S: f64 = 2.0;
+
+#[derive(clap::Args)]
+pub struct KeepingOptions {
+    /// Save the survey in DIR, as animals.csv and report.html, and a picture of each frame in DIR/overlays
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Record frames, settings and results in a new MCAP file
+    #[arg(long, value_name = "FILE.mcap", value_parser = recording_name)]
+    record: Option<PathBuf>,
+    /// The most that the recording may take [default: no limit]
+    #[arg(long, value_name = "GB", requires = "record", value_parser = gigabytes)]
+    budget_gb: Option<u64>,
+    /// Show it in a browser, at the pace that it was filmed. A bare port is on this machine alone [default port: 8370]
+    #[arg(long, value_name = "[IP:]PORT")]
+    view: Option<Option<ViewAddress>>,
+    /// When time zero was, such as 2026-03-14T09:30:00Z or 2026-03-14T17:30+08:00 [default: a recording's own]
+    #[arg(long, value_name = "TIME")]
+    start: Option<Timestamp>,
+    #[command(flatten)]
+    survey: SurveyOptions,
+}
+
+fn recording_name(text: &str) -> Result<PathBuf, &'static str> {
+    recording::is_at(text.as_ref()).then(|| text.into()).ok_or("a recording's name must end in .mcap")
+}
+
+fn gigabytes(text: &str) -> Result<u64, &'static str> {
+    text.parse().ok().filter(|size| *size > 0.0).map(|size: f64| (size * 1e9) as u64).ok_or("expected a number above 0")
+}
+
+pub struct Keepers<'a> {
+    options: &'a KeepingOptions,
+    recording: Option<&'a Contents>,
+    out: Option<(Overlays, Gathering)>,
+    writer: Option<Writer>,
+    view: Option<View>,
+    status: StatusRecord,
+    shown: Instant,
+}
+
+impl KeepingOptions {
+    /// `recording` is the input's contents, if it is one.
+    pub fn open<'a>(
+        &'a self,
+        input: &Path,
+        recording: Option<&'a Contents>,
+        settings: &Settings,
+        curves: Option<&str>,
+        provider: Provider,
+    ) -> Result<Keepers<'a>> {
+        let start_view = |address: Option<_>| View::start(address.unwrap_or_default(), settings.rig()?.size);
+        let open_folder = |out: &PathBuf| {
+            let (overlays, mut gathering) =
+                (Overlays::create(out, &[input.into()])?, Gathering::new(out, settings.clone())?);
+            gathering.warnings = recording.map(Contents::warnings).unwrap_or_default();
+            anyhow::Ok((overlays, gathering))
+        };
+        let (view, out) = (self.view.map(start_view).transpose()?, self.out.as_ref().map(open_folder).transpose()?);
+        // Last, so that no other mistake leaves an empty recording in the way of the next try.
+        let first = Stamp { utc: self.start.or(recording.and_then(|contents| contents.started)), ..Stamp::default() };
+        let record = |path: &PathBuf| Writer::create(path, settings, curves, self.budget_gb.unwrap_or(u64::MAX), first);
+        let writer = self.record.as_ref().map(record).transpose()?;
+        let status = StatusRecord { state: State::Measuring, provider, ..StatusRecord::default() };
+        Ok(Keepers { options: self, recording, out, writer, view, status, shown: Instant::now() })
+    }
+}
+
+impl Keepers<'_> {
+    pub fn keep(&mut self, event: &Event) -> Result<()> {
+        match *event {
+            Event::Frame { index, name, stamp, image, left, report } => {
+                let frame = self.stamped(index, name, stamp, report);
+                self.status.frames += 1;
+                self.view.iter().for_each(|view| view.show(name, frame.stamp, left, report));
+                if let Some(writer) = &mut self.writer {
+                    let pictures = writer.takes_pictures().then(|| recording::lossless(image)).transpose()?;
+                    writer.frame(&frame, pictures.as_deref());
+                }
+                if let Some((overlays, gathering)) = &mut self.out {
+                    overlays.save(name, left, report.sightings.iter().map(records::mark))?;
+                    gathering.frame(&frame, Some(left))?;
+                }
+                self.keep_animals(report)?;
+            }
+            Event::Skipped { index, name, stamp, .. } => {
+                let frame = self.stamped(index, name, stamp, &Report { faults: Faults::BAD_FRAME, ..Report::new() });
+                self.status.frames_dropped += 1;
+                self.writer.iter_mut().for_each(|writer| writer.frame(&frame, Some::<&[Vec<u8>]>(&[])));
+                self.out.iter_mut().try_for_each(|(_, gathering)| gathering.frame(&frame, None))?;
+            }
+            Event::End(report) => {
+                let last = self.status.stamp;
+                let utc = last.utc.and_then(|utc| stamp::later(utc, report.time_s - last.time_s));
+                (self.status.stamp, self.status.state) =
+                    (Stamp { time_s: report.time_s, utc, ..last }, State::Finished);
+                self.view.iter().for_each(|view| view.add_animals(&report.animals));
+                self.keep_animals(report)?;
+            }
+        }
+        self.status.recorder = self.writer.as_ref().map(|writer| writer.losses);
+        self.view.iter().for_each(|view| view.set_status(self.status));
+        Ok(())
+    }
+
+    /// With a live view, it waits until the frame is due.
+    fn stamped(&mut self, index: usize, name: &str, mut stamp: Stamp, report: &Report) -> StampedFrame {
+        if self.view.is_some() {
+            let pause_s = (stamp.time_s - self.status.stamp.time_s).clamp(0.0, LONGEST_PAUSE_S);
+            sleep(Duration::from_secs_f64(pause_s).saturating_sub(self.shown.elapsed()));
+            self.shown = Instant::now();
+        }
+        stamp.utc = self.options.start.map_or(stamp.utc, |start| stamp::later(start, stamp.time_s));
+        (self.status.stamp, self.status.faults) = (stamp, report.faults);
+        let name = self.recording.map_or_else(|| name.into(), |contents| contents.first_name(index));
+        StampedFrame::new(name, stamp, report.faults, &report.sightings)
+    }
+
+    fn keep_animals(&mut self, report: &Report) -> Result<()> {
+        self.writer.iter_mut().for_each(|writer| writer.animals(report.time_s, &report.animals));
+        for animal in &report.animals {
+            self.status.animals += 1;
+            self.status.measured += u32::from(animal.estimate.is_some());
+            self.out.iter_mut().try_for_each(|(_, gathering)| gathering.animal(animal.into()))?;
+        }
+        Ok(())
+    }
+
+    /// Each is finished even if another fails. A replay that was broken off gives no survey.
+    pub fn finish(self) -> Result<()> {
+        let recorded = self.writer.map(|writer| writer.finish(self.status)).transpose();
+        let surveyed = self.out.filter(|_| self.status.state == State::Finished).map(|(_, mut gathering)| {
+            gathering.advance(self.status.stamp);
+            gathering.finish(self.options.survey.given())
+        });
+        self.view.iter().for_each(|view| view.finish(self.status));
+        if let Some(losses) = recorded?.filter(|losses| *losses != Default::default()) {
+            log::warn!("the recorder {losses}");
+        }
+        surveyed.unwrap_or(Ok(()))
+    }
+}
