@@ -8,12 +8,15 @@ mod demo;
 mod detect;
 mod doctor;
 mod eval;
+mod identity;
 mod inspect;
+mod keepers;
 mod model;
 mod monitor;
 mod output;
 mod records;
 mod replay;
+mod report;
 mod run;
 mod scores;
 mod simulate;
@@ -39,7 +42,8 @@ enum Command {
     Demo(demo::Demo),
     Run(run::Run),
     Doctor(doctor::Doctor),
-    Replay(replay::Replay),
+    Replay(Box<replay::Replay>),
+    Report(report::Report),
     Detect(detect::Detect),
     Monitor(monitor::Monitor),
     Calibrate(calibrate::Calibrate),
@@ -58,6 +62,7 @@ fn main() -> ExitCode {
         Command::Run(run) => run.run(),
         Command::Doctor(doctor) => doctor.run(),
         Command::Replay(replay) => replay.run(),
+        Command::Report(report) => report.run(),
         Command::Detect(detect) => detect.run(),
         Command::Monitor(monitor) => monitor.run(),
         Command::Calibrate(calibrate) => calibrate.run(),
