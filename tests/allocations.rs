@@ -11,9 +11,9 @@ use trepang_infer::{Detector, Runtime, Threads};
 use trepang_service::{
     allocations,
     link::Link,
-    pipeline::Trunks,
     replay::{Event, Replay},
     source::Folder,
+    trunks::Trunks,
 };
 use trepang_wire::Message;
 

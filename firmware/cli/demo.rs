@@ -11,6 +11,7 @@ use trepang_bench::{
 use trepang_board::Uart;
 use trepang_service::{
     link::Link,
+    occlusion::Pace,
     recording::Settings,
     replay::{Event, Replay},
     report::Report,
@@ -47,7 +48,7 @@ pub struct Demo {
 
 impl Demo {
     pub fn run(self) -> Result<()> {
-        let trunks = self.model.trunks()?;
+        let trunks = self.model.trunks(Pace::Replay)?;
         let dive = self.dive.dive(FRAMES_PER_SECOND)?;
         let mut overlays = self.out.as_ref().map(|out| Overlays::create(out, &[])).transpose()?;
         let port = self.out.as_ref().map(|out| Uart::connect(&out.join("packets.bin"), BAUD)).transpose()?;

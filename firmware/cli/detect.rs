@@ -41,48 +41,39 @@ pub fn share(text: &str) -> Result<f32, &'static str> {
 
 impl Detect {
     pub fn run(self) -> Result<()> {
-        let mut stills = Stills::open(&self.images)?;
-        let mut detector = self.model.detector()?;
+        let stills = Stills::open(&self.images)?;
+        let (detector, twins) = self.model.detectors()?;
+        let classes = Classes::of(&detector);
         let mut overlays = self.out.as_ref().map(|out| Overlays::create(out, &self.images)).transpose()?;
-        let mut done = 0;
-        for index in terminal::progress(stills.count()).wrap_iter(0..stills.count()) {
-            let (name, picture) = stills.read(index);
-            let outcome = picture
-                .and_then(|picture| Ok((picture, detector.detect(&picture, self.conf, None)?.collect::<Vec<_>>())));
+        let (progress, mut done) = (terminal::progress(stills.count()), 0);
+        stills.detect(std::iter::once(detector).chain(twins).collect(), self.conf, |name, outcome| {
+            progress.inc(1);
             let Ok((picture, found)) = outcome.inspect_err(|cause| log::warn!("skipped {name}: {cause:#}")) else {
-                continue;
+                return Ok(());
             };
-            self.print(&name, &found, &detector)?;
-            if let Some(overlays) = &mut overlays {
-                let mark = |one: &Detection| {
-                    let (label, trunk, cover) = (describe(one, &detector), trunk(one, &detector), one.cover(&found));
-                    let doubtful = if detector.has_trunks() { trunk.is_none() } else { cover.is_some() };
-                    Mark { bounds: one.bounds, trunk, cover, label, doubtful }
-                };
-                overlays.save(&name, &picture, found.iter().map(mark))?;
-            }
             done += 1;
-        }
+            self.print(name, found, &classes)?;
+            let mark = |one: &Detection| {
+                let (trunk, cover) = (classes.trunk(one), one.cover(found));
+                let doubtful = trunk.is_none() && one.controls.is_some() || cover.is_some();
+                Mark { bounds: one.bounds, trunk, cover, label: classes.describe(one), doubtful }
+            };
+            overlays.iter_mut().try_for_each(|overlays| overlays.save(name, &picture, found.iter().map(mark)))
+        })?;
         ensure!(done > 0, "every image was skipped");
         Ok(())
     }
 
-    fn print(&self, frame: &str, found: &[Detection], detector: &Detector) -> Result<()> {
+    fn print(&self, frame: &str, found: &[Detection], classes: &Classes) -> Result<()> {
         if !self.json {
-            let list: Vec<_> = found.iter().map(|found| describe(found, detector)).collect();
+            let list: Vec<_> = found.iter().map(|found| classes.describe(found)).collect();
             return output::line(format_args!(
                 "{frame}: {}",
                 if found.is_empty() { "nothing".into() } else { list.join(", ") }
             ));
         }
         let record = |one: &Detection| {
-            DetectionRecord::new(
-                &detector.classes()[one.class],
-                one.score,
-                one.bounds,
-                trunk(one, detector),
-                one.cover(found),
-            )
+            DetectionRecord::new(&classes.names[one.class], one.score, one.bounds, classes.trunk(one), one.cover(found))
         };
         output::json(&FrameRecord {
             frame,
@@ -93,11 +84,23 @@ impl Detect {
     }
 }
 
-fn describe(found: &Detection, detector: &Detector) -> String {
-    format!("{} {:.2}", detector.classes()[found.class], found.score)
+/// What a model's class numbers mean.
+pub struct Classes {
+    names: Vec<String>,
+    sea_cucumber: Option<usize>,
 }
 
-/// A model gives every class a trunk, but beside sea cucumbers the others were never taught one.
-pub fn trunk(found: &Detection, detector: &Detector) -> Option<Trunk> {
-    detector.sea_cucumber().is_none_or(|class| class == found.class).then(|| found.trunk())?
+impl Classes {
+    pub fn of(detector: &Detector) -> Self {
+        Self { names: detector.classes().to_vec(), sea_cucumber: detector.sea_cucumber() }
+    }
+
+    fn describe(&self, found: &Detection) -> String {
+        format!("{} {:.2}", self.names[found.class], found.score)
+    }
+
+    /// A model gives every class a trunk, but beside sea cucumbers the others were never taught one.
+    pub fn trunk(&self, found: &Detection) -> Option<Trunk> {
+        found.trunk().filter(|_| self.sea_cucumber.is_none_or(|class| class == found.class))
+    }
 }

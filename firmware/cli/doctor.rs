@@ -16,6 +16,7 @@ use trepang_service::{
         cameras::Cameras,
         feed::{Feed, RawFrame, Unpacker},
     },
+    occlusion::Pace,
 };
 use trepang_vision::{camera::Rig, health::Health};
 use trepang_wire::{Faults, Provider};
@@ -66,7 +67,7 @@ impl Doctor {
                 "move earlier dives off the vehicle, raise `budget_gb`, or choose a folder that this user may write";
             verdict("recorder", check_recorder(recorder), mend)?;
         }
-        let provider = model.trunks().map(|trunks| trunks.provider());
+        let provider = model.trunks(Pace::Live).map(|trunks| trunks.provider());
         let engine = match provider {
             Ok(Provider::Cpu | Provider::Cuda) => Ok("none is needed".into()),
             Ok(_) => Ok("built, and gives the known answer".into()),

@@ -9,7 +9,7 @@ use trepang_service::decode::ImageReading;
 use trepang_vision::image::Image;
 
 use crate::{
-    detect,
+    detect::Classes,
     model::ModelOptions,
     output,
     scores::{ClassRecord, MeanRecord},
@@ -72,6 +72,7 @@ impl Eval {
 /// An evaluation for each labelled class, and the number of images in them.
 fn evaluate(labels: &Labels, detector: &mut Detector, pairs: &[Option<usize>]) -> Result<(Vec<Evaluation>, usize)> {
     let mut evaluations: Vec<_> = pairs.iter().map(|_| Evaluation::default()).collect();
+    let classes = Classes::of(detector);
     let (mut reading, mut image, mut done) = (ImageReading::new(false)?, Image::default(), 0);
     for photo in terminal::progress(labels.photos.len()).wrap_iter(labels.photos.iter()) {
         let outcome = reading.read(&photo.path, &mut image).and_then(|()| {
@@ -87,8 +88,7 @@ fn evaluate(labels: &Labels, detector: &mut Detector, pairs: &[Option<usize>]) -
         let detections =
             detector.detect(&picture, LEAST_SCORE, None).with_context(|| photo.path.display().to_string())?;
         let detections: Vec<_> = detections.collect();
-        let found =
-            |one: &Detection| Found { score: one.score, bounds: one.bounds, trunk: detect::trunk(one, detector) };
+        let found = |one: &Detection| Found { score: one.score, bounds: one.bounds, trunk: classes.trunk(one) };
         for (class, (evaluation, pair)) in evaluations.iter_mut().zip(pairs).enumerate() {
             let found: Vec<_> = detections.iter().filter(|one| Some(one.class) == *pair).map(found).collect();
             evaluation.add(&found, &truths.iter().copied().filter(|label| label.class == class).collect::<Vec<_>>());

@@ -1,5 +1,6 @@
 //! The `trepang` command: arguments and output, with one file for each command.
 
+mod bench;
 mod calibrate;
 mod calibration;
 mod check;
@@ -51,6 +52,7 @@ enum Command {
     Eval(eval::Eval),
     Inspect(inspect::Inspect),
     Simulate(simulate::Simulate),
+    Bench(bench::Bench),
     Completions(completions::Completions),
 }
 
@@ -70,6 +72,7 @@ fn main() -> ExitCode {
         Command::Eval(eval) => eval.run(),
         Command::Inspect(inspect) => inspect.run(),
         Command::Simulate(simulate) => simulate.run(),
+        Command::Bench(bench) => bench.run(),
         Command::Completions(completions) => completions.run(Arguments::command()),
     };
     match outcome {

@@ -7,16 +7,23 @@ use std::{
     io::Write,
     os::fd::IntoRawFd,
     path::{Path, PathBuf},
+    sync::OnceLock,
 };
 
 use anyhow::{Context, Result};
 use rustix::fs::{MemfdFlags, memfd_create};
 use trepang_board::is_jetson;
 use trepang_infer::{Detector, Loading, ProviderChoice, Runtime, Threads, installed_gpu_library};
-use trepang_service::{config::ModelConfig, decode::Jpeg, occlusion::Switch, pipeline::Trunks};
+use trepang_service::{
+    config::ModelConfig,
+    decode::Jpeg,
+    occlusion::{Pace, Switch},
+    trunks::Trunks,
+};
 use trepang_vision::{geometry::Bounds, image::Image};
 
 static TISC: &[u8] = include_bytes!("../../models/tisc.onnx");
+static TISC_INT8: &[u8] = include_bytes!("../../models/tisc-int8.onnx");
 static O2R: &[u8] = include_bytes!("../../models/o2r.onnx");
 static O2R_APPLE: &[u8] = include_bytes!("../../models/o2r-apple.onnx");
 static CPU_RUNTIME: &[u8] = include_bytes!(env!("TREPANG_BUNDLED_RUNTIME"));
@@ -69,11 +76,13 @@ impl MeasuringOptions {
         Self { model, occlusion: config.occlusion, occlusion_model }
     }
 
-    pub fn trunks(&self) -> Result<Trunks> {
-        let runtime = self.model.runtime()?;
-        let detector = self.model.load(&runtime, &self.model.model, Threads::All)?;
-        let occlusion = || self.model.load(&runtime, &self.occlusion_model, Threads::One);
-        Trunks::network(detector, (self.occlusion == Switch::On).then(occlusion).transpose()?)
+    pub fn trunks(&self, pace: Pace) -> Result<Trunks> {
+        let (runtime, model) = (self.model.runtime()?, &self.model);
+        let threads = if pace == Pace::Live { Threads::All } else { Threads::Shared };
+        let (detector, twins) = model.load(runtime, &model.model, threads)?;
+        let occlusion =
+            (self.occlusion == Switch::On).then(|| model.load(runtime, &self.occlusion_model, Threads::One));
+        Trunks::network(detector, occlusion.transpose()?.map(|(detector, _)| detector))?.with_twins(twins)
     }
 }
 
@@ -83,18 +92,28 @@ impl ModelOptions {
     }
 
     pub fn detector(&self) -> Result<Detector> {
-        self.load(&self.runtime()?, &self.model, Threads::All)
+        Ok(self.load(self.runtime()?, &self.model, Threads::All)?.0)
     }
 
-    fn runtime(&self) -> Result<Runtime> {
+    /// One, and any copies that can work beside it.
+    pub fn detectors(&self) -> Result<(Detector, Vec<Detector>)> {
+        self.load(self.runtime()?, &self.model, Threads::Shared)
+    }
+
+    fn runtime(&self) -> Result<&'static Runtime> {
+        static LOADED: OnceLock<Runtime> = OnceLock::new();
+        if let Some(runtime) = LOADED.get() {
+            return Ok(runtime);
+        }
         let library = match self.runtime.clone().or_else(|| is_jetson().then(installed_gpu_library)?) {
             Some(library) => library,
             None => embedded_library().context("cannot unpack the built-in ONNX Runtime")?,
         };
-        Ok(Runtime::load(&library)?)
+        let runtime = Runtime::load(&library)?;
+        Ok(LOADED.get_or_init(|| runtime))
     }
 
-    fn load(&self, runtime: &Runtime, path: &Path, threads: Threads) -> Result<Detector> {
+    fn load(&self, runtime: &Runtime, path: &Path, threads: Threads) -> Result<(Detector, Vec<Detector>)> {
         let name = path.display();
         let (model, known_animal) = match built_in(path) {
             Some((model, known_animal)) => (Cow::Borrowed(model), known_animal),
@@ -106,15 +125,16 @@ impl ModelOptions {
         let loading = Loading {
             runtime,
             model: &model,
+            for_cpu: (path == Path::new("tisc")).then_some(TISC_INT8),
             choice: self.provider,
             threads,
             cache: cache.as_deref(),
             known,
             known_animal,
         };
-        let detector = loading.load().with_context(|| format!("cannot run the model {name}"))?;
+        let (detector, twins) = loading.load_copies().with_context(|| format!("cannot run the model {name}"))?;
         log::info!("running {name} on {}", detector.provider());
-        Ok(detector)
+        Ok((detector, twins))
     }
 }
 

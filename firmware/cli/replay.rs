@@ -7,11 +7,12 @@ use trepang_board::Uart;
 use trepang_service::{
     curves,
     link::Link,
-    pipeline::Trunks,
+    occlusion::Pace,
     recording::{self, Contents, Identity, Models, Settings},
     replay::{self, Event},
     report::Report,
     source::{self, Preview},
+    trunks::Trunks,
 };
 use trepang_vision::{MAX_ANIMALS, camera::Rig};
 
@@ -133,13 +134,13 @@ impl Replay {
         };
         let Some((text, name)) = drawn else {
             recording.iter().try_for_each(|contents| self.model.adopt(&contents.settings.models, &self.typed))?;
-            return Ok((self.model.trunks()?, self.model.identities()?, None));
+            return Ok((self.model.trunks(Pace::Replay)?, self.model.identities()?, None));
         };
         // In a recording, curves may name a frame by the file that it was, or by its index.
         let first_names = recording.map(|it| (0..names.len()).map(|index| it.first_name(index)).collect::<Vec<_>>());
         let curves = first_names.and_then(|names| curves::parse(&text, &names).ok());
         let curves = curves.map_or_else(|| curves::parse(&text, names), Ok);
-        let trunks = Trunks::Drawn(curves.with_context(|| format!("cannot use the curves {name}"))?);
+        let trunks = Trunks::drawn(curves.with_context(|| format!("cannot use the curves {name}"))?);
         Ok((trunks, Models { curves: Some(Identity::new(name, text.as_bytes())), ..Models::default() }, Some(text)))
     }
 

@@ -11,6 +11,7 @@ use trepang_board::Systemd;
 use trepang_service::{
     config::{Config, ViewConfig},
     live::{self, cameras::Cameras},
+    occlusion::Pace,
     view::ViewAddress,
 };
 
@@ -48,7 +49,7 @@ impl Run {
         match live::run(
             &config,
             Cameras::new(&config.camera),
-            move || model.trunks(),
+            move || model.trunks(Pace::Live),
             models,
             Systemd::from_environment()?,
             stop,

@@ -19,7 +19,7 @@ use trepang_service::{
         self, Statistics,
         feed::{Feed, RawFrame},
     },
-    pipeline::Trunks,
+    trunks::Trunks,
 };
 use trepang_wire::Faults;
 

@@ -9,6 +9,7 @@ pub mod simulator;
 mod statistics;
 pub mod survey;
 pub mod tally;
+pub mod timing;
 
 use std::{fs, path::Path};
 

@@ -74,10 +74,7 @@ pub fn portrait(picture: &Picture, bounds: Bounds, trunk: Option<Trunk>, doubtfu
     for (index, rgb) in bytes.as_chunks_mut().0.iter_mut().enumerate() {
         let at =
             corner + geometry::Pixel::new((index % PORTRAIT.width) as f64, (index / PORTRAIT.width) as f64) * scale;
-        let within = |position: f64, cell: usize| (position as f32 + 0.5) / cell as f32 - 0.5;
-        let samples =
-            picture.planes.map(|plane| plane.sample(within(at.x, plane.cell.width), within(at.y, plane.cell.height)));
-        *rgb = if frame.inset(at) < 0.0 { [0; 3] } else { picture.to_rgb(samples).map(|channel| channel as u8) };
+        *rgb = if frame.inset(at) < 0.0 { [0; 3] } else { picture.rgb_at(at) };
     }
     let (mut canvas, colour) = (Canvas { bytes, size: PORTRAIT }, if doubtful { DOUBTFUL } else { SURE });
     let at = |pixel: geometry::Pixel| {

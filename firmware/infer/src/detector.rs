@@ -1,5 +1,7 @@
 //! Pictures in, detections out.
 
+use std::time::{Duration, Instant};
+
 use ort::session::Session;
 use trepang_vision::{geometry::Size, image::Picture, letterbox::Letterbox};
 use trepang_wire::Provider;
@@ -27,6 +29,7 @@ pub struct Detector {
     input: Input,
     contract: Contract,
     provider: Provider,
+    times: [Duration; 3],
     session: Session,
 }
 
@@ -57,7 +60,7 @@ impl Detector {
             _ => Decoding::Trunks(Decoder::new(&buffers.outputs)),
         };
         let (letterbox, found) = (Letterbox::new(input.size), Vec::with_capacity(MAX_DETECTIONS));
-        Ok(Self { buffers, letterbox, decoding, found, input, contract, provider, session })
+        Ok(Self { buffers, letterbox, decoding, found, input, contract, provider, times: Default::default(), session })
     }
 
     fn reshape(&mut self, size: Size) -> Result<(), InferError> {
@@ -100,6 +103,17 @@ impl Detector {
         self.provider
     }
 
+    /// What the last picture's letterbox, inference and decoding took.
+    pub fn times(&self) -> [Duration; 3] {
+        self.times
+    }
+
+    /// Runs the network alone, on the last picture, and gives the time that it took.
+    pub fn infer(&mut self) -> Result<Duration, InferError> {
+        let started = Instant::now();
+        self.buffers.run(&mut self.session).map(|()| started.elapsed())
+    }
+
     /// Best first, with boxes clipped to the picture. O2RNet gives every class, since any can cover another.
     pub fn detect(
         &mut self,
@@ -108,8 +122,9 @@ impl Detector {
         only_class: Option<usize>,
     ) -> Result<impl Iterator<Item = Detection> + use<'_>, InferError> {
         self.reshape(self.input.size_for(picture.size()))?;
+        let started = Instant::now();
         let place = self.buffers.fill(|input| self.letterbox.fill(picture, input))?;
-        self.buffers.run(&mut self.session)?;
+        let (filling, inference) = (started.elapsed(), self.infer()?);
         let outputs = &self.buffers.outputs;
         // One NaN means that the run went wrong, and then its other numbers cannot be trusted either.
         if !outputs.iter().all(|output| output.values.iter().fold(true, |all, value| all & value.is_finite())) {
@@ -122,6 +137,7 @@ impl Detector {
             }
             Decoding::Branches(merger) => merger.merge([&outputs[0], &outputs[1]], place, least_score, &mut self.found),
         }
+        self.times = [filling, inference, started.elapsed() - filling - inference];
         let frame = picture.size().bounds();
         Ok(self.found.iter().map(move |found| Detection { bounds: found.bounds.clipped(&frame), ..*found }))
     }

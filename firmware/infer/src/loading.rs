@@ -1,6 +1,6 @@
 //! Loads a model on the best provider that gives the right answer.
 
-use std::path::Path;
+use std::{panic::resume_unwind, path::Path, thread};
 
 use trepang_vision::{geometry::Bounds, image::Picture};
 use trepang_wire::Provider;
@@ -15,6 +15,8 @@ use crate::{
 pub struct Loading<'a> {
     pub runtime: &'a Runtime,
     pub model: &'a [u8],
+    /// Its INT8 twin, which the CPU runs in its place.
+    pub for_cpu: Option<&'a [u8]>,
     pub choice: ProviderChoice,
     pub threads: Threads,
     /// Where compiled engines are kept between runs.
@@ -27,22 +29,20 @@ pub struct Loading<'a> {
 
 impl Loading<'_> {
     pub fn load(&self) -> Result<Detector, InferError> {
-        let candidates = self.choice.candidates()?;
-        let mut cpu = Detector::on_cpu(self.runtime, self.model, self.threads)?;
-        if let Some(animal) = self.known_animal
-            && !cpu.detect(&self.known[0], 0.25, None)?.any(|found| found.bounds.overlap(&animal) > 0.5)
-        {
-            return Err(InferError::WrongAnswer);
-        }
+        let (candidates, mut reference) = (self.choice.candidates()?, None);
         let mut cause = "this ONNX Runtime was built without it; name one that has it".to_owned();
         for provider in candidates {
             if provider == Provider::Cpu {
-                return Ok(cpu);
+                return self.on_cpu();
             }
+            let cpu = match &mut reference {
+                Some(cpu) => cpu,
+                None => reference.insert(self.checked_on_cpu(self.model)?),
+            };
             // A graph is faster, but needs every operator on the GPU; only trying shows whether they are.
             let graphs: &[bool] = if provider == Provider::Openvino { &[false] } else { &[true, false] };
             for &cuda_graph in graphs {
-                match self.attempt(provider, cuda_graph, &mut cpu) {
+                match self.attempt(provider, cuda_graph, cpu) {
                     Ok(detector) => return Ok(detector),
                     Err(error) => cause = error.to_string(),
                 }
@@ -50,6 +50,31 @@ impl Loading<'_> {
             }
         }
         Err(InferError::Provider { provider: format!("{:?}", self.choice).to_lowercase(), cause })
+    }
+
+    pub fn on_cpu(&self) -> Result<Detector, InferError> {
+        self.checked_on_cpu(self.for_cpu.unwrap_or(self.model))
+    }
+
+    fn checked_on_cpu(&self, model: &[u8]) -> Result<Detector, InferError> {
+        let mut cpu = Detector::on_cpu(self.runtime, model, self.threads)?;
+        if let Some(animal) = self.known_animal
+            && !cpu.detect(&self.known[0], 0.25, None)?.any(|found| found.bounds.overlap(&animal) > 0.5)
+        {
+            return Err(InferError::WrongAnswer);
+        }
+        Ok(cpu)
+    }
+
+    /// The model, and where there is only the CPU, its further copies.
+    pub fn load_copies(&self) -> Result<(Detector, Vec<Detector>), InferError> {
+        let twins = if self.choice.candidates()? == [Provider::Cpu] { self.threads.copies() - 1 } else { 0 };
+        thread::scope(|scope| {
+            let twins: Vec<_> = (0..twins).map(|_| scope.spawn(|| self.on_cpu())).collect();
+            let first = self.load()?;
+            let twins = twins.into_iter().map(|twin| twin.join().unwrap_or_else(|panic| resume_unwind(panic)));
+            Ok((first, twins.collect::<Result<_, _>>()?))
+        })
     }
 
     fn attempt(&self, provider: Provider, cuda_graph: bool, cpu: &mut Detector) -> Result<Detector, InferError> {
@@ -91,7 +116,7 @@ impl Loading<'_> {
         outcome
     }
 
-    /// Takes the pictures in turn, twice: a CUDA graph is recorded on an early run and must follow later inputs.
+    /// Takes the pictures in turn, twice: a CUDA graph is recorded on an twins run and must follow later inputs.
     fn compare(&self, detector: &mut Detector, cpu: &mut Detector) -> Result<(), InferError> {
         for picture in self.known.iter().chain(&self.known) {
             let expected = cpu.detect(picture, 0.001, None)?.next();

@@ -12,6 +12,8 @@ use crate::{InferError, Runtime};
 
 /// A network this small gains little from more.
 const MOST_THREADS: usize = 6;
+/// One thread cannot decode pictures for more.
+const MOST_COPIES: usize = 3;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum ProviderChoice {
@@ -56,8 +58,26 @@ impl ProviderChoice {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Threads {
     All,
+    /// Its share, as one of [`Threads::copies`]. A picture each uses cores better than splitting one picture does.
+    Shared,
     /// Only the thread that runs it.
     One,
+}
+
+impl Threads {
+    /// Left to itself the runtime counts every core, even those that a container or `taskset` withholds.
+    fn cores() -> usize {
+        std::thread::available_parallelism().map_or(1, usize::from)
+    }
+
+    /// How many copies of the network run side by side on a CPU.
+    pub fn copies(self) -> usize {
+        if self == Self::Shared { Self::cores().min(MOST_COPIES) } else { 1 }
+    }
+
+    fn count(self) -> usize {
+        if self == Self::One { 1 } else { (Self::cores() / self.copies()).min(MOST_THREADS) }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -98,9 +118,9 @@ impl Plan<'_> {
         let builder = Session::builder(&runtime.environment)?
             .with_flush_to_zero()?
             .with_config_entry("session.force_spinning_stop", "1")?;
-        // Left to itself the runtime counts every core, even those that a container or `taskset` withholds.
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let threads = if self.threads == Threads::All { cores.min(MOST_THREADS) } else { 1 };
-        Ok(builder.with_intra_threads(threads)?.with_execution_providers(providers)?.commit_from_memory(model)?)
+        Ok(builder
+            .with_intra_threads(self.threads.count())?
+            .with_execution_providers(providers)?
+            .commit_from_memory(model)?)
     }
 }

@@ -1,7 +1,7 @@
 //! Runs every frame of a source through the pipeline and the link.
 //!
-//! Reading and reporting have a thread each. A fixed pool of slots goes round the three stages, and a
-//! stage with no slot waits, so no frame is dropped and memory stays flat.
+//! Reading, each finder of trunks, measuring and reporting have a thread each. A fixed pool of slots goes round
+//! them, and a stage with no slot waits, so no frame is dropped and memory stays flat.
 
 use std::thread;
 
@@ -12,15 +12,18 @@ use trepang_wire::{Faults, State};
 
 use crate::{
     handoff::{End, handoff},
+    lanes::{Lanes, lanes},
     link::Link,
     occlusion::Pace,
-    pipeline::{Frame, Pipeline, Trunks},
+    pipeline::{Frame, Pipeline},
     report::Report,
     source::{Source, StereoImage},
     stamp::Stamp,
+    trunks::{Finder, Subjects, Trunks},
 };
 
-const SLOTS: usize = 4;
+/// Besides one for each finder.
+const SPARE_SLOTS: usize = 4;
 
 pub enum Event<'a> {
     Frame {
@@ -47,10 +50,20 @@ struct Slot {
     stamp: Stamp,
     image: StereoImage,
     failure: Option<anyhow::Error>,
+    subjects: Subjects,
     report: Report,
 }
 
+impl Slot {
+    fn find_trunks(finder: &mut Finder, slot: &mut Self) {
+        if let Some(Ok([left, _])) = slot.failure.is_none().then(|| slot.image.eyes()) {
+            finder.find(slot.index, &left, &mut slot.subjects);
+        }
+    }
+}
+
 pub struct Replay {
+    finders: Vec<Finder>,
     pipeline: Pipeline,
     eye: Size,
     frames_per_second: f64,
@@ -66,19 +79,22 @@ impl Replay {
         if let Some(link) = &mut link {
             (link.status.provider, link.status.state) = (trunks.provider(), State::Measuring);
         }
-        let pipeline = Pipeline::new(rig, trunks, Pace::Replay)?;
-        Ok(Self { pipeline, eye: rig.size, frames_per_second, end_s: 0.0, link, line_failure: None })
+        let pipeline = Pipeline::new(rig, trunks.occlusion, Pace::Replay)?;
+        let finders = std::iter::once(trunks.finder).chain(trunks.twins).collect();
+        Ok(Self { finders, pipeline, eye: rig.size, frames_per_second, end_s: 0.0, link, line_failure: None })
     }
 
     /// `watch` is told of each frame in order. If it fails, the replay stops.
     pub fn run(mut self, source: &mut dyn Source, mut watch: impl FnMut(Event) -> Result<()> + Send) -> Result<()> {
         let (names, eye) = (source.names(), self.eye);
-        let [(to_reader, empty), (to_pipeline, read), (to_watcher, measured)] = [(); 3].map(|()| handoff(SLOTS));
-        for _ in 0..SLOTS {
+        let slots = self.finders.len() + SPARE_SLOTS;
+        let [(to_reader, empty), (to_watcher, measured)] = [(); 2].map(|()| handoff(slots));
+        for _ in 0..slots {
             to_reader.give(Slot::default());
         }
         let watched = thread::scope(|scope| {
-            scope.spawn(|| read_frames(source, names.len(), eye, empty, to_pipeline));
+            let (to_finders, read) = lanes(scope, std::mem::take(&mut self.finders), slots, Slot::find_trunks);
+            scope.spawn(|| read_frames(source, names.len(), eye, empty, to_finders));
             let watcher = scope.spawn(|| watch_frames(&names, &mut watch, measured, to_reader));
             self.measure_frames(read, to_watcher);
             watcher.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
@@ -94,7 +110,7 @@ impl Replay {
         self.line_failure.map_or(Ok(()), |error| Err(anyhow!(error).context("the serial line failed")))
     }
 
-    fn measure_frames(&mut self, read: End<Slot>, measured: End<Slot>) {
+    fn measure_frames(&mut self, read: Lanes<Slot>, measured: End<Slot>) {
         for mut slot in read {
             slot.stamp = slot.image.stamp.unwrap_or_else(|| Stamp {
                 time_s: slot.index as f64 / self.frames_per_second,
@@ -105,7 +121,7 @@ impl Replay {
             self.end_s = time_s + 1.0 / self.frames_per_second;
             let eyes = slot.failure.is_none().then(|| slot.image.eyes().ok()).flatten();
             if let Some(eyes) = eyes {
-                self.pipeline.process(&Frame { index: slot.index, time_s, eyes }, &mut slot.report);
+                self.pipeline.process(&Frame { time_s, eyes }, &mut slot.subjects, &mut slot.report);
             }
             self.use_link(|link| {
                 if eyes.is_some() {
@@ -128,7 +144,7 @@ impl Replay {
     }
 }
 
-fn read_frames(source: &mut dyn Source, count: usize, eye: Size, empty: End<Slot>, read: End<Slot>) {
+fn read_frames(source: &mut dyn Source, count: usize, eye: Size, empty: End<Slot>, mut read: Lanes<Slot>) {
     for (index, mut slot) in (0..count).zip(empty) {
         let outcome = source.read(index, &mut slot.image).and_then(|()| {
             let found = slot.image.eyes()?[0].size();

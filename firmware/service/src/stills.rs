@@ -1,13 +1,16 @@
 //! Single pictures, with no stereo, from any mix of files, folders and videos.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, thread};
 
 use anyhow::{Context, Result};
+use trepang_infer::{Detection, Detector};
 use trepang_vision::image::{Image, Picture};
 
 use crate::{
     decode::ImageReading,
     folder::{self, ImageFile},
+    handoff::handoff,
+    lanes::lanes,
     video::Video,
 };
 
@@ -20,7 +23,6 @@ pub struct Stills {
     stills: Vec<Still>,
     videos: Vec<Video>,
     reading: ImageReading,
-    image: Image,
 }
 
 impl Stills {
@@ -35,19 +37,66 @@ impl Stills {
                 stills.extend(folder::images(path)?.into_iter().map(Still::File));
             }
         }
-        Ok(Self { stills, videos, reading: ImageReading::new(false)?, image: Image::default() })
+        Ok(Self { stills, videos, reading: ImageReading::new(false)? })
     }
 
     pub fn count(&self) -> usize {
         self.stills.len()
     }
 
-    /// The file's name, or the index in its video, and the picture.
-    pub fn read(&mut self, index: usize) -> (String, Result<Picture<'_>>) {
-        let (name, outcome) = match &self.stills[index] {
-            Still::File(file) => (file.name.clone(), self.reading.read(&file.path, &mut self.image)),
-            &Still::Frame { video, index } => (index.to_string(), self.videos[video].read(index, &mut self.image)),
+    /// Reads on one thread and detects on one for each detector, and tells `watch` of each picture in order.
+    pub fn detect(
+        mut self,
+        detectors: Vec<Detector>,
+        least_score: f32,
+        mut watch: impl FnMut(&str, Result<(Picture, &[Detection])>) -> Result<()>,
+    ) -> Result<()> {
+        let slots = detectors.len() + 2;
+        thread::scope(|scope| {
+            let (to_reader, empty) = handoff(slots);
+            (0..slots).all(|_| to_reader.give(Slot::default()));
+            let (mut to_detectors, detected) = lanes(scope, detectors, slots, move |detector, slot: &mut Slot| {
+                slot.failure = slot.failure.take().or_else(|| slot.detect(detector, least_score).err());
+            });
+            scope.spawn(move || {
+                (0..self.count()).zip(empty).all(|(index, mut slot)| {
+                    self.read(index, &mut slot);
+                    to_detectors.give(slot)
+                })
+            });
+            for mut slot in detected {
+                let outcome = slot.failure.take().map_or_else(|| slot.picture(), Err);
+                watch(&slot.name, outcome.map(|picture| (picture, &slot.found[..])))?;
+                to_reader.give(slot);
+            }
+            Ok(())
+        })
+    }
+
+    fn read(&mut self, index: usize, Slot { name, image, failure, .. }: &mut Slot) {
+        (*name, *failure) = match &self.stills[index] {
+            Still::File(file) => (file.name.clone(), self.reading.read(&file.path, image).err()),
+            &Still::Frame { video, index } => (index.to_string(), self.videos[video].read(index, image).err()),
         };
-        (name, outcome.and_then(|()| self.image.picture().context("the image is empty")))
+    }
+}
+
+#[derive(Default)]
+struct Slot {
+    /// The file's name, or the index in its video.
+    name: String,
+    image: Image,
+    found: Vec<Detection>,
+    failure: Option<anyhow::Error>,
+}
+
+impl Slot {
+    fn picture(&self) -> Result<Picture<'_>> {
+        self.image.picture().context("the image is empty")
+    }
+
+    fn detect(&mut self, detector: &mut Detector, least_score: f32) -> Result<()> {
+        self.found = detector.detect(&self.picture()?, least_score, None)?.collect();
+        Ok(())
     }
 }

@@ -1,7 +1,7 @@
 //! Views of pixels in the layout that a camera or decoder left them in, so that nothing is converted whole.
 
 use crate::{
-    geometry::Size,
+    geometry::{Pixel, Size},
     simd::{LANES, Lanes, lanes},
 };
 
@@ -230,6 +230,18 @@ impl<'a> Picture<'a> {
         let matrix = [[0.0, 1.402], [-0.344_136, -0.714_136], [1.772, 0.0]]
             .map(|[blue, red]| [luma, blue * chroma, red * chroma]);
         Colours { zero: [black, 128.0, 128.0], matrix }
+    }
+
+    /// One pixel's colour, bilinear, for people to look at.
+    pub fn rgb_at(&self, at: Pixel) -> [u8; 3] {
+        let samples = self.planes.map(|plane| {
+            let within = |at: f64, cell: usize, count| taps(((at + 0.5) / cell as f64 - 0.5) as f32, count);
+            let (left, right, across) = within(at.x, plane.cell.width, plane.size.width);
+            let (top, bottom, down) = within(at.y, plane.cell.height, plane.size.height);
+            let along = |y| mix(plane.at(left, y), plane.at(right, y), across);
+            mix(along(top), along(bottom), down)
+        });
+        self.colours().to_rgb(samples).map(|channel| (channel + 0.5) as u8)
     }
 
     /// Converts the whole picture, for people to look at.

@@ -68,6 +68,7 @@ def parser() -> argparse.ArgumentParser:
     add("out", type=Path)
     add("--input", type=width_by_height, help="WIDTHxHEIGHT, if not the one trained for")
     add("--proposals", type=positive, default=96, help="the boxes that O2RNet examines in every picture")
+    add("--int8", type=Path, nargs="+", default=[], metavar="DATA", help="quantise for CPUs, with ranges from this set")
     return root
 
 
@@ -78,7 +79,8 @@ def main(argv: list[str] | None = None) -> None:
         if arguments.pop("command") == "train":
             train(Recipe(**arguments))
         else:
-            difference = export(arguments["checkpoint"], arguments["out"], arguments["input"], arguments["proposals"])
-            print(f"wrote {arguments['out']}; it agrees with PyTorch within {difference:.4f} px")
+            difference = export(arguments.pop("checkpoint"), size=arguments.pop("input"), **arguments)
+            before = ", before it was quantised," if arguments["int8"] else ""
+            print(f"wrote {arguments['out']}; it agreed with PyTorch{before} within {difference:.4f} px")
     except (DataError, OSError) as error:
         sys.exit(f"error: {error}")

@@ -10,8 +10,9 @@ import onnxruntime
 import torch
 
 from . import checkpoint
-from .labels import DataError
+from .labels import DataError, read_sets
 from .o2r import BothBranches, O2RNet
+from .quantise import quantise
 from .tisc import Decoded
 
 OPSET = 17
@@ -20,11 +21,13 @@ TOLERANCE_SCORE = 1e-3
 Outputs = list[np.ndarray]
 
 
-def export(source: Path, out: Path, size: tuple[int, int] | None, proposals: int) -> float:
+def export(source: Path, out: Path, size: tuple[int, int] | None, proposals: int, int8: list[Path]) -> float:
     """Returns the largest difference from PyTorch, in pixels. Writes nothing if the two disagree."""
     state = checkpoint.load(source)
     network = checkpoint.averaged_network(state)
     is_o2r = isinstance(network, O2RNet)
+    if is_o2r and int8:
+        raise DataError("--int8 is for TISC-Net")
     model = (BothBranches(network, proposals) if isinstance(network, O2RNet) else Decoded(network)).eval()
     width, height = size or state["input"]
     if width % network.largest_stride or height % network.largest_stride:
@@ -47,7 +50,7 @@ def export(source: Path, out: Path, size: tuple[int, int] | None, proposals: int
     metadata |= {key: f"{state['scores'][key]:.4f}" for key in ("trunk_error", "sure_score") if key in state["scores"]}
     onnx.helper.set_model_props(graph, metadata)
     difference = compare(model, graph, image.flip(3), len(state["classes"]))
-    onnx.save(graph, out)
+    onnx.save(quantise(graph, read_sets(int8, "train").photos, (width, height)) if int8 else graph, out)
     return difference
 
 

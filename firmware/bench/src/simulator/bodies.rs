@@ -94,6 +94,17 @@ impl Body {
         self.spheres.iter().filter(|sphere| sphere.radius > 7.0)
     }
 
+    /// Scales it about the origin, and then shifts it.
+    pub fn moved(mut self, scale: f64, shift: Point) -> Self {
+        for sphere in self.spheres.iter_mut().chain(&mut self.shadows) {
+            (sphere.centre, sphere.radius) = (sphere.centre * scale + shift, sphere.radius * scale);
+        }
+        if let Kind::SeaCucumber { axis, breadth } = &mut self.kind {
+            (**axis, *breadth) = (axis.map(|point| point * scale + shift), *breadth * scale);
+        }
+        Self { place: self.place * scale + shift, ..self }
+    }
+
     fn heading(&self) -> Option<f64> {
         let Kind::SeaCucumber { axis, .. } = &self.kind else { return None };
         let chord = axis[AXIS_POINTS - 1] - axis[0];

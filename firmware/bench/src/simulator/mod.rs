@@ -2,12 +2,14 @@
 
 mod bodies;
 mod export;
+mod formats;
 mod render;
 mod texture;
 
 use anyhow::{Context, Result};
 use bodies::{AXIS_POINTS, Body, Kind, Sphere};
 use fastrand::Rng;
+pub use formats::camera_bytes;
 use nalgebra::{Isometry3, Translation3, UnitQuaternion};
 use render::{Eye, View, Water, outline};
 use texture::{Bed, Colour};
@@ -116,6 +118,20 @@ impl Dive {
         let covers = self.bodies.iter().filter_map(|body| (rng.f64() < share).then(|| body.cover(&mut rng))?);
         self.bodies.extend(covers.collect::<Vec<_>>());
         self.bodies.sort_by(|a, b| a.place.y.total_cmp(&b.place.y));
+        self
+    }
+
+    /// Replaces everything on the bed with this many sea cucumbers, in rows, all in the first frame's view.
+    pub fn with_crowd(mut self, count: usize) -> Self {
+        let (mut rng, columns) = (Rng::with_seed(self.seed), (1.6 * count as f64).sqrt().ceil());
+        let (pitch, rows) = (0.95 * self.altitude / columns, (count as f64 / columns).ceil());
+        let animal = |index: usize| {
+            let cell =
+                Pixel::new(index as f64 % columns - columns / 2.0, (index as f64 / columns).floor() - rows / 2.0);
+            let place = (cell.add_scalar(0.5) * pitch + Pixel::new(60.0, 60.0)).push(0.0);
+            Body::sea_cucumber(Point::zeros(), None, &mut rng).moved((pitch / 300.0).min(1.0), place)
+        };
+        self.bodies = (0..count).map(animal).collect();
         self
     }
 

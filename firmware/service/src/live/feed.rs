@@ -73,6 +73,17 @@ impl Newest {
     }
 }
 
+/// `None` for a format that must be decoded.
+pub fn raw_format(format: PixelFormat) -> Option<Format> {
+    match format {
+        PixelFormat::Yuyv => Some(Format::Yuyv),
+        PixelFormat::Uyvy => Some(Format::Uyvy),
+        PixelFormat::Nv12 => Some(Format::Nv12),
+        PixelFormat::Grey => Some(Format::Grey),
+        PixelFormat::Mjpeg => None,
+    }
+}
+
 /// Sees a raw frame as two eyes. Only MJPEG is decoded; the other formats are read where they lie.
 pub struct Unpacker {
     format: Option<Format>,
@@ -84,13 +95,7 @@ pub struct Unpacker {
 
 impl Unpacker {
     pub fn new(config: &CameraConfig) -> Result<Self> {
-        let format = match config.format {
-            PixelFormat::Yuyv => Some(Format::Yuyv),
-            PixelFormat::Uyvy => Some(Format::Uyvy),
-            PixelFormat::Nv12 => Some(Format::Nv12),
-            PixelFormat::Grey => Some(Format::Grey),
-            PixelFormat::Mjpeg => None,
-        };
+        let format = raw_format(config.format);
         let (eye, side_by_side) = (config.eye_size, config.right_device.is_none());
         Ok(Self { format, eye, side_by_side, jpeg: Jpeg::new(true)?, decoded: Default::default() })
     }

@@ -38,10 +38,10 @@ use crate::{
     allocations,
     config::Config,
     link::{Link, Reconnecting},
-    pipeline::Trunks,
     recording::Models,
     records::StatusRecord,
     stamp::{self, Stamp},
+    trunks::Trunks,
     view::View,
 };
 

@@ -95,7 +95,7 @@ impl Occlusion {
         Ok(Self {
             sure_score: model.detector.sure_score(),
             class: model.class,
-            worker: Worker::start(model.detector)?,
+            worker: Worker::start(model.detector, pace)?,
             job: Some(Job::new(eye)),
             pace,
             asked_s: f64::NEG_INFINITY,

@@ -6,10 +6,11 @@ use anyhow::Result;
 use trepang_infer::{Detection, Detector, MAX_DETECTIONS};
 use trepang_vision::{geometry::Size, image::Snapshot};
 
+use super::Pace;
 use crate::handoff::{End, handoff};
 
 const LEAST_SCORE: f32 = 0.1;
-/// Where cores are short, frames come first.
+/// Where cores are short, live frames come first.
 const NICENESS: i32 = 5;
 
 /// There is one. Whoever holds it fills it.
@@ -32,11 +33,11 @@ impl Job {
 }
 
 impl Worker {
-    pub fn start(mut detector: Detector) -> Result<Self> {
+    pub fn start(mut detector: Detector, pace: Pace) -> Result<Self> {
         let [(requests, asked), (answering, answers)] = [(); 2].map(|()| handoff::<Job>(1));
         let thread = thread::Builder::new().name("occlusion".into()).spawn(move || {
             // On Linux this is the thread's own priority.
-            rustix::process::nice(NICENESS).ok();
+            rustix::process::nice(if pace == Pace::Live { NICENESS } else { 0 }).ok();
             crate::allocations::watch_this_thread();
             for mut job in asked {
                 job.found.clear();
