@@ -16,6 +16,7 @@ from .bezier import CONTROL_POINTS
 
 IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff"}
 VIA_CLASS_ATTRIBUTES = ("class", "label", "species", "type", "name")
+DECOY = "background"
 new_identity = count().__next__
 
 
@@ -40,6 +41,8 @@ class Animal:
 class Photo:
     path: Path
     animals: list[Animal]
+    # Things that only look like animals. Crops are aimed at them, so that the network learns the difference.
+    decoys: list[Animal] = field(default_factory=list)
 
     def pixels(self) -> np.ndarray:
         image = cv2.imread(str(self.path), cv2.IMREAD_COLOR_RGB)
@@ -66,7 +69,10 @@ def read_sets(paths: list[Path], split: str) -> Labelled:
             raise DataError(f"{path}: {error}") from error
         if not part.photos:
             raise DataError(f"{path} holds no {split} images")
-        joined.classes += [name for name in part.classes if name not in joined.classes]
+        joined.classes += [name for name in part.classes if name not in (*joined.classes, DECOY)]
+        for photo in part.photos:
+            photo.decoys = [animal for animal in photo.animals if animal.kind == DECOY]
+            photo.animals = [animal for animal in photo.animals if animal.kind != DECOY]
         joined.photos += part.photos
     return joined
 

@@ -21,8 +21,8 @@ DECODED_BYTES = 1.2e9
 class Pool:
     """Animals to draw from, photo first, so that a few crowded photos do not fill every batch."""
 
-    def __init__(self, photos: list[Photo], admits: Callable[[Animal, Photo], bool]) -> None:
-        self.photos = [(p, animals) for p in photos if (animals := [a for a in p.animals if admits(a, p)])]
+    def __init__(self, photos: list[Photo], chosen: Callable[[Photo], list[Animal]]) -> None:
+        self.photos = [(photo, animals) for photo in photos if (animals := chosen(photo))]
 
     def draw(self, rng: np.random.Generator) -> tuple[Photo, Animal]:
         photo, animals = self.photos[rng.integers(len(self.photos))]
@@ -47,11 +47,16 @@ class Crops(Dataset[Sample]):
         self.photos, self.scene, self.input_size, self.side = data.photos, scene, input_size, side
         self.overlaps, self.seed, self.room = overlaps, seed, DECODED_BYTES
         self.decoded: dict[Path, np.ndarray] = {}
-        self.traced = Pool(data.photos, lambda animal, _: animal.trunk is not None)
-        self.outlined = Pool(data.photos, lambda animal, _: animal.trunk is not None and animal.outline is not None)
+
+        def pool(admits: Callable[[Animal, Photo], bool]) -> Pool:
+            return Pool(data.photos, lambda photo: [animal for animal in photo.animals if admits(animal, photo)])
+
+        self.traced = pool(lambda animal, _: animal.trunk is not None)
+        self.outlined = pool(lambda animal, _: animal.trunk is not None and animal.outline is not None)
         self.long_kinds = {animal.kind for _, animals in self.traced.photos for animal in animals}
-        self.wanted = Pool(data.photos, lambda animal, _: animal.kind in (self.long_kinds or data.classes))
-        self.round = Pool(data.photos, lambda a, photo: a.kind not in self.long_kinds and is_round_and_alone(a, photo))
+        self.wanted = pool(lambda animal, _: animal.kind in (self.long_kinds or data.classes))
+        self.round = pool(lambda a, photo: a.kind not in self.long_kinds and is_round_and_alone(a, photo))
+        self.decoys = Pool(data.photos, lambda photo: photo.decoys)
 
     def __getitem__(self, index: int) -> Sample:
         rng = np.random.default_rng([self.seed, index])
@@ -92,8 +97,8 @@ class Crops(Dataset[Sample]):
 
     def subject(self, rng: np.random.Generator) -> tuple[Photo, Animal | None]:
         draw = rng.random()
-        pool = self.traced if draw < 0.25 else self.wanted
-        if draw < 0.75 and pool.photos:
+        pool = self.traced if draw < 0.25 else self.wanted if draw < 0.7 else self.decoys
+        if draw < 0.78 and pool.photos:
             return pool.draw(rng)
         return self.photos[rng.integers(len(self.photos))], None
 

@@ -37,10 +37,15 @@ impl Dive {
             images.push(
                 json!({"id": index, "file_name": format!("left/{name}"), "width": eye.width, "height": eye.height}),
             );
-            let urchins = self.nearby(index).filter(|(body, _)| matches!(body.kind, Kind::Urchin));
             let label_id = |body: u32| json!(index * self.bodies.len() + body as usize + 1);
-            let urchins =
-                urchins.filter_map(|(body, id)| Some((box_label(2, &self.bounds_of(body, &self.pose(index))?), id)));
+            let others = self.nearby(index).filter_map(|(body, id)| {
+                let category = match body.kind {
+                    Kind::SeaCucumber { .. } => return None,
+                    Kind::Urchin => 2,
+                    Kind::Stone => 3,
+                };
+                Some((box_label(category, &self.bounds_of(body, &self.pose(index))?), id))
+            });
             let animals = truth.iter().map(|seen| {
                 let mut label = trunk_label(seen, eye);
                 (label["track"], label["length_mm"], label["whole"]) =
@@ -48,13 +53,13 @@ impl Dive {
                 (label["hidden"], label["covered_by"]) = (json!(seen.hidden), seen.covered_by.map(label_id).into());
                 (label, seen.id)
             });
-            for (mut label, id) in animals.chain(urchins) {
+            for (mut label, id) in animals.chain(others) {
                 (label["id"], label["image_id"]) = (label_id(id), json!(index));
                 labels.push(label);
             }
             progress();
         }
-        let categories = json!([{"id": 1, "name": "sea_cucumber"}, {"id": 2, "name": "urchin"}]);
+        let categories = json!([{"id": 1, "name": "sea_cucumber"}, {"id": 2, "name": "urchin"}, {"id": 3, "name": "background"}]);
         fs::write(folder.join("SN0.conf"), calibration_text(eye, CALIBRATION_ERROR)?)?;
         fs::write(folder.join("curves.json"), json!({"frames": curves}).to_string())?;
         let coco = json!({"images": images, "annotations": labels, "categories": categories});

@@ -160,6 +160,7 @@ impl Occlusion {
         let cover_in = |verdict| if let Verdict::Covered(cover) = verdict { cover } else { None };
         for (index, &Traced { track, bounds, measured, cut_off, .. }) in self.traced.iter().enumerate() {
             let (verdict, score) = (comparison.verdict(index), comparison.score(index));
+            if std::env::var_os("DBG").is_some() { eprintln!("DBG {track} {:.0}:{score:.2}/{:.2}{}{}", self.asked_s*7.5, comparison.boxes[index].map_or(0.0, |i| job.found[i].covered), match verdict { Verdict::Clear => "", Verdict::Fragment => "F", _ => "C" }, if cut_off {"|"} else if measured {""} else {"?"}); }
             tracker.second_opinion(track, score >= self.sure_score, verdict == Verdict::Fragment);
             if !cut_off && (measured || verdict != Verdict::Clear) {
                 tracker.check(track, verdict != Verdict::Clear);

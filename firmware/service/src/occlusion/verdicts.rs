@@ -34,7 +34,7 @@ pub struct Comparison<'a> {
     found: &'a [Detection],
     class: usize,
     /// For each trunk, its box.
-    boxes: Vec<Option<usize>, MAX_ANIMALS>,
+    pub boxes: Vec<Option<usize>, MAX_ANIMALS>,
 }
 
 fn share_within(trunk: &Trunk, bounds: &Bounds) -> f64 {
