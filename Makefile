@@ -1,13 +1,14 @@
 VENV := .venv
 TOOLS := $(VENV)/bin
+READERS := target/readers
 TRAINING := models/training
 
 ARM := aarch64-unknown-linux-gnu
 CORTEX_M := cd firmware/wire/cortex-m && $(CURDIR)/scripts/cargo-for thumbv7em-none-eabihf
 TEST := cargo test --release --locked --workspace
 
-.PHONY: demo build install deb test test-rust test-training test-mavlink test-providers test-kernel test-arm \
-	test-cortex-m soak lint training build-tools ffmpeg
+.PHONY: demo build install deb test test-rust test-training test-mavlink test-providers test-readers test-kernel \
+	test-arm test-cortex-m soak lint training build-tools ffmpeg
 
 demo: build
 	target/release/trepang demo --out demo-out
@@ -41,6 +42,19 @@ ifeq ($(shell uname -m),x86_64)
 	TREPANG_TEST_OPENVINO=$(CURDIR)/target/openvino/onnxruntime/capi/libonnxruntime.so.1.24.1 \
 		$(TEST) --test end_to_end -- --ignored providers
 endif
+
+# Recordings in MCAP's own Python reader, and both pages in Chromium. Screenshots go in target/screenshots.
+test-readers: build-tools $(READERS)/installed
+	@(chromium --version && chromedriver --version) >/dev/null 2>&1 \
+		|| scripts/install-packages chromium chromium-driver fonts-dejavu-core
+	TREPANG_TEST_PYTHON=$(READERS)/bin/python $(TEST) --test end_to_end -- --ignored --test-threads 1 \
+		makers_reader a_browser
+
+$(READERS)/installed: tests/end_to_end/requirements.txt
+	@python3 -c 'import ensurepip' 2>/dev/null || scripts/install-packages python3-venv
+	python3 -m venv $(READERS)
+	$(READERS)/bin/pip install --quiet --requirement $<
+	touch $@
 
 test-kernel: build-tools target/kernel/prepared
 	TREPANG_TEST_KERNEL=$(CURDIR)/target/kernel $(TEST) --test kernel -- --ignored --nocapture --test-threads 1

@@ -30,7 +30,11 @@ use crate::{
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  trepang replay dive --calib SN1234.conf --optics flat-port --out results\n  \
     trepang replay dive.mcap --view")]
+#[command(mut_group("SurveyOptions", |group| group.requires("out")))]
 pub struct Replay {
+    // First, since clap takes each value away as it fills a field.
+    #[command(flatten)]
+    typed: Typed,
     /// A folder of side-by-side images, of `left` and `right` folders, or of left and right files; a video; or a
     /// recording, which holds its own calibration and settings
     input: PathBuf,
@@ -54,8 +58,6 @@ pub struct Replay {
     keeping: KeepingOptions,
     #[command(flatten)]
     model: MeasuringOptions,
-    #[command(flatten)]
-    typed: Typed,
 }
 
 pub fn frame_rate(text: &str) -> Result<f64, &'static str> {

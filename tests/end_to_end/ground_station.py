@@ -4,6 +4,7 @@ import os
 import struct
 import sys
 import zlib
+from pathlib import Path
 
 os.environ["MAVLINK20"] = "1"
 
@@ -40,6 +41,12 @@ def command(kind):
     link.mav.tunnel_send(7, 194, 0, len(frame), frame.ljust(128, b"\0"))
 
 
+wait_for("HEARTBEAT")
+# The second is another vehicle on the same network.
+for system, latitude in [(7, -146_680_000), (255, 1)]:
+    link.mav.srcSystem = system
+    link.mav.global_position_int_send(0, latitude, 1_454_590_000, 0, -12_340, 0, 0, 0, 0)
+Path(sys.argv[2]).touch()
 heartbeat = wait_for("HEARTBEAT", lambda beat: beat.system_status == mavutil.mavlink.MAV_STATE_ACTIVE)
 assert (heartbeat.type, heartbeat.autopilot) == (18, 8)
 link.mav.timesync_send(5, 111)  # An answer meant for someone else.

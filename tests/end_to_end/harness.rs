@@ -28,6 +28,13 @@ pub fn trepang(subcommand: &str) -> Command {
     command
 }
 
+/// One of the scripts in this folder, run by the Python that the Makefile has prepared.
+pub fn python(script: &str) -> Command {
+    let mut command = Command::new(std::env::var_os("TREPANG_TEST_PYTHON").unwrap());
+    command.arg(Path::new("tests/end_to_end").join(script));
+    command
+}
+
 /// A replay of `input` with the shared dive's calibration.
 pub fn replay(input: &Path) -> Command {
     let mut command = trepang("replay");

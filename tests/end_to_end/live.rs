@@ -3,7 +3,6 @@
 use std::{
     fs,
     net::UdpSocket,
-    process::Command,
     sync::{Arc, Mutex, mpsc},
     thread::sleep,
     time::Duration,
@@ -12,12 +11,18 @@ use std::{
 use trepang_service::live::feed::RawFrame;
 use trepang_wire::{Faults, Message, State};
 
-use crate::{frames::*, harness::succeed, vehicle::*};
+use crate::{
+    frames::*,
+    harness::{python, succeed, trepang},
+    recording::{dives, recorder},
+    survey::rows,
+    vehicle::*,
+};
 
-const SERIAL: &str = "[link]\nserial = 'PORT'\n";
+pub const SERIAL: &str = "[link]\nserial = 'PORT'\n";
 
 /// Rows are padded, as a Jetson pads them.
-fn camera(format: &str) -> impl FnMut(&mut RawFrame) -> Result<(), Faults> + use<> {
+pub fn camera(format: &str) -> impl FnMut(&mut RawFrame) -> Result<(), Faults> + use<> {
     let takes: Vec<_> = (0..TAKES).map(|take| encode(&side_by_side(take, Faults::empty()), format, 64)).collect();
     let (stride, mut frame) = (2 * EYE.width * if matches!(format, "yuyv" | "uyvy") { 2 } else { 1 } + 64, 0);
     move |out| {
@@ -137,13 +142,22 @@ fn an_acoustic_link_carries_only_summaries() {
 #[ignore = "needs pymavlink: make test-mavlink"]
 fn pymavlink_hears_and_commands_it() {
     let address = UdpSocket::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let (folder, out, mut camera) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap(), camera("yuyv"));
+    // An animal's position is that of its first sighting, so the camera waits for the station to give one.
+    let ready = out.path().join("ready");
+    let signal = ready.clone();
     let vehicle = Vehicle::start(
-        &format!("[link]\nformat = 'mavlink'\nudp = '{address}'\nsystem_id = 7"),
-        camera("yuyv"),
+        &format!("[link]\nformat = 'mavlink'\nudp = '{address}'\nsystem_id = 7\n{}", recorder(folder.path(), 1.0)),
+        move |frame| camera(frame).and_then(|()| if signal.exists() { Ok(()) } else { Err(Faults::CAMERA_SILENT) }),
         true_trunk_model,
     );
-    let mut station = Command::new(std::env::var_os("TREPANG_TEST_PYTHON").unwrap());
-    let length = succeed(station.arg("tests/end_to_end/ground_station.py").arg(address.to_string())).stdout;
+    let length = succeed(python("ground_station.py").arg(address.to_string()).arg(ready)).stdout;
     assert!(is_right(length.trim().parse().unwrap()));
     vehicle.finish();
+    succeed(trepang("report").arg(&dives(folder.path())[0]).arg("--out").arg(out.path()));
+    let row = &rows(out.path())[0];
+    assert_eq!(
+        ["latitude_deg", "longitude_deg", "depth_m"].map(|key| &row[key]),
+        ["-14.6680000", "145.4590000", "12.34"]
+    );
 }

@@ -15,8 +15,13 @@ mod models;
 mod onnx;
 mod providers;
 mod recorded;
+mod recording;
 mod replay;
 mod serial;
 mod service;
+mod survey;
 #[path = "../support/vehicle.rs"]
 mod vehicle;
+mod view;
+#[path = "../support/viewer.rs"]
+mod viewer;

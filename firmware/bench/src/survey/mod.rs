@@ -83,7 +83,9 @@ impl Survey {
     /// Puts a newly measured survey in a folder that may hold an earlier one.
     fn publish(mut self, folder: &Path, given: Options) -> Result<()> {
         let (earlier, table) = (Self::read(folder).ok(), read_table(folder)?);
-        let same_dive = earlier.as_ref().filter(|earlier| earlier.settings.input == self.settings.input);
+        let is_same =
+            |earlier: &&Self| earlier.settings.input == self.settings.input || earlier.animals == self.animals;
+        let same_dive = earlier.as_ref().filter(is_same);
         self.options = same_dive.map(|earlier| earlier.options.clone()).unwrap_or_default();
         let Some(table) = table else { return self.write(folder, None, given) };
         let unedited = earlier.as_ref().map(Self::unedited_table).transpose()?;
@@ -132,6 +134,7 @@ impl Survey {
         if changed || on_disk.is_none() {
             save(&path, |out| table.write(out))?;
         }
+        table.animals.sort_by_key(|animal| animal.track);
         save(&folder.join(MEASURED), |out| Ok(serde_json::to_writer_pretty(out, &self)?))?;
         save(&folder.join(PAGE), |out| page::write(&self, &table.animals, &folder.join(PICTURES), out))?;
         log::info!("the survey of {} animals is in {} and {PAGE}", table.animals.len(), path.display());

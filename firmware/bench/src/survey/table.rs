@@ -149,7 +149,7 @@ impl Row<'_> {
         ensure!(!self.row.iter().any(has_rows), "a quotation mark is never closed");
         let track =
             self.whole("track", u32::MAX)?.context("it has no track; to strike an animal out, delete its whole row")?;
-        ensure!(self.cell("length_mm").is_some(), "it has too few cells");
+        ensure!(column(self.header, "length_mm") < Some(cells), "it has too few cells");
         let unknown = Animal { track, is_edited: true, ..Animal::default() };
         let mut animal = measured.get(&track).map_or(unknown, |&animal| animal.clone());
         for (name, value) in [
@@ -171,9 +171,9 @@ impl Row<'_> {
         Ok(animal)
     }
 
-    /// `NA` is how R writes an empty cell.
+    /// `None` if there is no such column. Excel may leave out empty cells at a row's end, and R writes them as `NA`.
     fn cell(&self, name: &str) -> Option<String> {
-        let cell = String::from_utf8_lossy(self.row.get(column(self.header, name)?)?);
+        let cell = String::from_utf8_lossy(self.row.get(column(self.header, name)?).unwrap_or_default());
         Some(if cell.trim() == "NA" { "" } else { cell.trim() }.into())
     }
 

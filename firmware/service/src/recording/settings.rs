@@ -108,8 +108,9 @@ impl Settings {
         let named = named.into_iter().filter_map(|(label, identity)| Some((label, identity.as_ref()?.to_string())));
         let camera =
             format!("eyes of {}, {:.1} mm apart, focal length {:.1} px", rig.size, rig.baseline(), rig.left.focal.x);
+        let Identity { name, sha256 } = &self.calibration_file;
         let others = [
-            ("Calibration", self.calibration_file.to_string()),
+            ("Calibration", format!("{name} (its numbers have SHA-256 {sha256:.12})")),
             ("Camera", camera),
             ("Optics", rig.left.optics.to_string()),
             ("Trepang", self.trepang.clone()),
