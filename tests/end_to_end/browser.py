@@ -62,10 +62,10 @@ def view(*command):
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as replay:
         browser.get(next(line.split()[-1] for line in replay.stderr if line.startswith("live view")))
         wait_for(r"Frame =1\+1<script>\d+\.jpg", "#caption")
-        assert re.search(r"\d+ ± \d+ mm", text("#sightings")) and "cut off" in text("#sightings")
+        wait_for(r"(?s)\d+ ± \d+ mm.*cut off", "#sightings")
         assert browser.execute_script(TRUNK_PIXELS, "canvas") > 500 and count("script") == 1
-        wait_for("Finished", "#state")
         screenshot("view")
+        wait_for("Finished", "#state")
         assert re.search(r"Frames\s+12 ", text("#health")) and "mm" in text("#latest")
         assert count("form, input, button") == 0
     assert replay.returncode == 0

@@ -10,7 +10,6 @@ use std::{
 use anyhow::Result;
 use base64::{Engine, prelude::BASE64_STANDARD};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
-use trepang_vision::geometry::median;
 
 use super::{Animal, Options, Survey, TABLE, Weight, histogram};
 
@@ -64,6 +63,10 @@ fn percent(part: f64, whole: f64) -> String {
     format!("{:.0}%", if whole > 0.0 { 100.0 * part / whole } else { 0.0 })
 }
 
+fn mean(lengths: &[f64]) -> String {
+    format!("{:.0} mm", lengths.iter().sum::<f64>() / lengths.len() as f64)
+}
+
 fn mass(grams: f64) -> String {
     if grams < 1e3 { format!("{grams:.0} g") } else { format!("{:.2} kg", grams / 1e3) }
 }
@@ -95,14 +98,13 @@ fn headlines(Survey { options, time, animals: measured, .. }: &Survey, animals: 
     };
     let mut lengths: Vec<f64> = animals.iter().filter_map(|animal| animal.length_mm).collect();
     let (count, watch, (weighed, grams)) = (lengths.len(), time.total(), weights(animals, options));
-    let mean = lengths.iter().sum::<f64>() / count as f64;
     lengths.sort_by(f64::total_cmp);
     html! {
         div .tiles {
             (tile("count", "Animals", animals.len().to_string(), edits))
             (tile("measured", "Measured", count.to_string(), percent(count as f64, animals.len() as f64) + " of them"))
             @if let [shortest, .., longest] | [shortest @ longest] = lengths[..] {
-                (tile("mean", "Mean length", format!("{mean:.0} mm"), format!("{shortest:.0} to {longest:.0} mm")))
+                (tile("mean", "Mean length", mean(&lengths), format!("{shortest:.0} to {longest:.0} mm")))
             }
             @if options.weight.is_some() {
                 (tile("biomass", "Biomass", mass(grams), format!("of {weighed} measured animals")))
@@ -176,16 +178,16 @@ fn transects(Survey { options, time, .. }: &Survey, animals: &[Animal]) -> Marku
             h2 { "Visible density" }
             table .figures {
                 tr {
-                    @for label in ["Transect", "Animals", "Median length", "Blind", "Area", "Animals in 100 m²"] { th { (label) } }
+                    @for label in ["Transect", "Animals", "Mean length", "Blind", "Area", "Animals in 100 m²"] { th { (label) } }
                     @if options.weight.is_some() { th { "Biomass" } }
                 }
                 @for (number, animals) in transects {
                     @let (area, watch) = (options.area_m2(number, any_is_marked), time.transects.get(&number).copied().unwrap_or_default());
-                    @let middle = median(&mut animals.iter().filter_map(|animal| animal.length_mm).collect::<Vec<_>>());
+                    @let lengths = animals.iter().filter_map(|animal| animal.length_mm).collect::<Vec<_>>();
                     tr {
                         th { @if number != 0 { (number) } @else if any_is_marked { "off transect" } @else { "whole dive" } }
                         td { (animals.len()) }
-                        td { (middle.map_or("–".into(), |length| format!("{length:.0} mm"))) }
+                        td { @if lengths.is_empty() { "–" } @else { (mean(&lengths)) } }
                         td { (percent(watch.blind_s, watch.blind_s + watch.seeing_s)) }
                         td { (area.map_or("–".into(), |area| format!("{area:.1} m²"))) }
                         td { (area.map_or("–".into(), |area| format!("{:.1}", 100.0 * animals.len() as f64 / area))) }

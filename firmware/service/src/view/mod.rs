@@ -41,7 +41,7 @@ const ATTENTION: Duration = Duration::from_secs(3);
 /// At the end, long enough for a page to ask once more.
 const FAREWELL: Duration = Duration::from_millis(700);
 /// Where cores are short, frames come first.
-const NICENESS: i32 = 10;
+const NICENESS: i32 = 5;
 
 /// A port on this machine alone, or a whole address.
 #[derive(Clone, Copy, Debug)]
