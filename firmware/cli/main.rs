@@ -1,9 +1,13 @@
 //! The `trepang` command: arguments and output, with one file for each command.
 
+mod calibrate;
 mod calibration;
+mod check;
+mod completions;
 mod demo;
 mod detect;
 mod doctor;
+mod eval;
 mod identity;
 mod inspect;
 mod keepers;
@@ -14,12 +18,13 @@ mod records;
 mod replay;
 mod report;
 mod run;
+mod scores;
 mod simulate;
 mod terminal;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use trepang_service::allocations::Counting;
 
 #[global_allocator]
@@ -41,8 +46,12 @@ enum Command {
     Report(report::Report),
     Detect(detect::Detect),
     Monitor(monitor::Monitor),
+    Calibrate(calibrate::Calibrate),
+    Check(check::Check),
+    Eval(eval::Eval),
     Inspect(inspect::Inspect),
     Simulate(simulate::Simulate),
+    Completions(completions::Completions),
 }
 
 fn main() -> ExitCode {
@@ -56,8 +65,12 @@ fn main() -> ExitCode {
         Command::Report(report) => report.run(),
         Command::Detect(detect) => detect.run(),
         Command::Monitor(monitor) => monitor.run(),
+        Command::Calibrate(calibrate) => calibrate.run(),
+        Command::Check(check) => check.run(),
+        Command::Eval(eval) => eval.run(),
         Command::Inspect(inspect) => inspect.run(),
         Command::Simulate(simulate) => simulate.run(),
+        Command::Completions(completions) => completions.run(Arguments::command()),
     };
     match outcome {
         // A reader such as `head` has had all that it wanted.
