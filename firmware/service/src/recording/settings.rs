@@ -121,10 +121,13 @@ impl Settings {
 
 fn describe(rig: &Rig) -> Value {
     let matrix = |Camera { focal, centre, .. }: Camera| [focal.x, 0.0, centre.x, 0.0, focal.y, centre.y, 0.0, 0.0, 1.0];
-    let [(model, left_terms), (_, right_terms)] = [rig.left, rig.right].map(|camera| match camera.distortion() {
-        Distortion::Rational { k, p } => ("rational_polynomial", [&k[..2], &p, &k[2..]].concat()),
-        Distortion::Fisheye { k } => ("fisheye", k.to_vec()),
-    });
+    let [(model, left_terms), (right_model, right_terms)] =
+        [rig.left, rig.right].map(|camera| match camera.distortion() {
+            Distortion::Rational { k, p } => ("rational_polynomial", [&k[..2], &p, &k[2..]].concat()),
+            Distortion::Fisheye { k } => ("fisheye", k.to_vec()),
+        });
+    // The form has one model for both lenses. A rig with two must be refused when it is read, and not misread.
+    let model = if model == right_model { model } else { "one of each kind" };
     json!({
         "trepang_calibration": 1, "unit": "mm", "optics": rig.left.optics.to_string(),
         "image_width": rig.size.width, "image_height": rig.size.height, "distortion_model": model,
