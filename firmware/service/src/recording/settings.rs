@@ -108,8 +108,9 @@ impl Settings {
         let named = named.into_iter().filter_map(|(label, identity)| Some((label, identity.as_ref()?.to_string())));
         let camera =
             format!("eyes of {}, {:.1} mm apart, focal length {:.1} px", rig.size, rig.baseline(), rig.left.focal.x);
+        let Identity { name, sha256 } = &self.calibration_file;
         let others = [
-            ("Calibration", self.calibration_file.to_string()),
+            ("Calibration", format!("{name} (its numbers have SHA-256 {sha256:.12})")),
             ("Camera", camera),
             ("Optics", rig.left.optics.to_string()),
             ("Trepang", self.trepang.clone()),
@@ -120,10 +121,13 @@ impl Settings {
 
 fn describe(rig: &Rig) -> Value {
     let matrix = |Camera { focal, centre, .. }: Camera| [focal.x, 0.0, centre.x, 0.0, focal.y, centre.y, 0.0, 0.0, 1.0];
-    let [(model, left_terms), (_, right_terms)] = [rig.left, rig.right].map(|camera| match camera.distortion() {
-        Distortion::Rational { k, p } => ("rational_polynomial", [&k[..2], &p, &k[2..]].concat()),
-        Distortion::Fisheye { k } => ("fisheye", k.to_vec()),
-    });
+    let [(model, left_terms), (right_model, right_terms)] =
+        [rig.left, rig.right].map(|camera| match camera.distortion() {
+            Distortion::Rational { k, p } => ("rational_polynomial", [&k[..2], &p, &k[2..]].concat()),
+            Distortion::Fisheye { k } => ("fisheye", k.to_vec()),
+        });
+    // The form has one model for both lenses. A rig with two must be refused when it is read, and not misread.
+    let model = if model == right_model { model } else { "one of each kind" };
     json!({
         "trepang_calibration": 1, "unit": "mm", "optics": rig.left.optics.to_string(),
         "image_width": rig.size.width, "image_height": rig.size.height, "distortion_model": model,
