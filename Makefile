@@ -8,7 +8,7 @@ CORTEX_M := cd firmware/wire/cortex-m && $(CURDIR)/scripts/cargo-for thumbv7em-n
 TEST := cargo test --release --locked --workspace
 
 .PHONY: demo build install deb test test-rust test-training test-mavlink test-providers test-readers test-kernel \
-	test-arm test-cortex-m soak lint training build-tools ffmpeg
+	test-arm test-cortex-m soak bench lint training build-tools ffmpeg
 
 demo: build
 	target/release/trepang demo --out demo-out
@@ -72,6 +72,19 @@ test-cortex-m:
 
 soak: build-tools
 	$(TEST) --test soak -- --ignored --nocapture
+
+# Ultralytics is AGPL, so it lives outside the project. MODEL may name a trained pose export.
+PEERS ?= $(HOME)/.cache/trepang-peers
+bench: build $(PEERS)/installed
+	target/release/trepang bench
+	$(PEERS)/bin/python scripts/compare-speed.py --trepang target/release/trepang $(if $(MODEL),--model $(MODEL))
+
+$(PEERS)/installed:
+	@python3 -c 'import ensurepip' 2>/dev/null && [ -x /usr/bin/time ] || scripts/install-packages python3-venv time
+	python3 -m venv $(PEERS)
+	$(PEERS)/bin/pip install --quiet ultralytics onnx onnxruntime==1.23.2
+	$(PEERS)/bin/yolo settings sync=False
+	touch $@
 
 lint: build-tools training
 	cargo fmt --all --check

@@ -31,7 +31,7 @@ fn no_frame_allocates_after_warm_up() {
     );
     dive.save(folder.path(), || {}).unwrap();
     let runtime = Runtime::load(env!("TREPANG_BUNDLED_RUNTIME").as_ref()).unwrap();
-    let detector = Detector::on_cpu(&runtime, include_bytes!("../models/tisc.onnx"), Threads::All).unwrap();
+    let detector = Detector::on_cpu(&runtime, include_bytes!("../models/tisc-int8.onnx"), Threads::All).unwrap();
     let occlusion = Detector::on_cpu(&runtime, include_bytes!("../models/o2r.onnx"), Threads::One).unwrap();
     let mut controller = controller::Controller::new();
     let link = Link::new(Uart::connect(&controller.port, 115_200).unwrap(), 115_200, 1);

@@ -48,7 +48,7 @@ fn memory_is_flat_over_100_000_frames_with_faults() {
         Ok(())
     };
     let mut vehicle = Vehicle::start("format = 'mjpeg'\n[link]\nserial = 'PORT'\n", camera, || {
-        include_bytes!("../models/tisc.onnx").to_vec()
+        include_bytes!("../models/tisc-int8.onnx").to_vec()
     });
     let (mut frames, mut faults, mut memory, mut lengths) =
         (0.0, Faults::empty(), Vec::new(), std::collections::BTreeSet::new());

@@ -82,7 +82,11 @@ impl MeasuringOptions {
         let (detector, twins) = model.load(runtime, &model.model, threads)?;
         let occlusion =
             (self.occlusion == Switch::On).then(|| model.load(runtime, &self.occlusion_model, Threads::One));
-        Trunks::network(detector, occlusion.transpose()?.map(|(detector, _)| detector))?.with_twins(twins)
+        let mut trunks = Trunks::network(detector, occlusion.transpose()?.map(|(detector, _)| detector))?;
+        if let Some(occlusion) = &mut trunks.occlusion {
+            occlusion.may_veto = built_in(&model.model).is_some() || built_in(&self.occlusion_model).is_none();
+        }
+        trunks.with_twins(twins)
     }
 }
 

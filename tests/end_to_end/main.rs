@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod bad_input;
+mod bench;
 #[path = "../support/boards.rs"]
 mod boards;
 mod calibrate;
@@ -16,6 +17,7 @@ mod harness;
 mod help;
 mod live;
 mod models;
+mod occlusion;
 #[path = "../support/onnx.rs"]
 mod onnx;
 mod providers;

@@ -18,7 +18,7 @@ use trepang_wire::{Faults, Message, State};
 const FORMATS: [(&str, &str); 5] =
     [("yuyv", "YUYV"), ("uyvy", "UYVY"), ("nv12", "NV12"), ("grey", "GREY"), ("mjpeg", "MJPG")];
 const LINK: &str = "[link]\nserial = \"/dev/ttyS1\"\n";
-const TRUE_TRUNK: &str = "[model]\nfile = \"trunk.onnx\"\ncache = \"/tmp\"\n";
+const TRUE_TRUNK: &str = "[model]\nfile = \"trunk.onnx\"\nocclusion = \"off\"\ncache = \"/tmp\"\n";
 
 /// Each of `scenes` becomes a folder of takes.
 fn boot(scenes: impl IntoIterator<Item = (String, Box<dyn Fn(usize) -> Vec<u8>>)>) -> Guest {

@@ -42,16 +42,19 @@ pub fn is_right(length_mm: f64) -> bool {
         .any(|animal| (length_mm / animal["length_mm"].as_f64().unwrap() - 1.0).abs() < 0.08)
 }
 
+/// A list of numbers from the label of the scene's largest animal.
+pub fn largest_label(key: &str) -> Vec<f32> {
+    let labels = scene_file("labels.json");
+    let traced = labels["annotations"].as_array().unwrap().iter().filter(|label| label["keypoints"].is_array());
+    let label = traced.max_by_key(|label| label["area"].as_f64().unwrap() as u64).unwrap();
+    label[key].as_array().unwrap().iter().map(|value| value.as_f64().unwrap() as f32).collect()
+}
+
 /// An ONNX model that always gives the true trunk of the scene's largest animal. Emulators take seconds
 /// over the shipped network, and with this one the length still comes from the pixels.
 pub fn true_trunk_model() -> Vec<u8> {
     const SHRINK: f32 = 8.0;
-    let labels = scene_file("labels.json");
-    let traced = labels["annotations"].as_array().unwrap().iter().filter(|label| label["keypoints"].is_array());
-    let label = traced.max_by_key(|label| label["area"].as_f64().unwrap() as u64).unwrap();
-    let numbers = |key: &str| -> Vec<f32> {
-        label[key].as_array().unwrap().iter().map(|value| value.as_f64().unwrap() as f32 / SHRINK).collect()
-    };
+    let numbers = |key| largest_label(key).into_iter().map(|value| value / SHRINK).collect::<Vec<_>>();
     let [x, y, width, height] = numbers("bbox")[..] else { panic!("a box is four numbers") };
     let column = [x + width / 2.0, y + height / 2.0, width, height, 0.9].into_iter().chain(numbers("keypoints"));
     let input = vec![1, 3, EYE.height as u64 / SHRINK as u64, EYE.width as u64 / SHRINK as u64];

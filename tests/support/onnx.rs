@@ -43,29 +43,38 @@ pub struct Model {
 
 impl Model {
     pub fn save(&self) -> NamedTempFile {
+        self.save_with(None)
+    }
+
+    pub fn save_with(&self, second: Option<&[Vec<f32>]>) -> NamedTempFile {
         let element = if self.half_precision { FLOAT16 } else { FLOAT };
-        let shape = [1, self.table.len() as u64, self.table[0].len() as u64];
         let value = |name: &str, shape: &[u64]| {
             let sides = shape.iter().flat_map(|&side| nested(1, if side == 0 { Vec::new() } else { number(1, side) }));
             [nested(1, name), nested(2, nested(1, [number(1, element), nested(2, sides.collect::<Vec<_>>())].concat()))]
                 .concat()
         };
-        let raw = self.table.iter().flatten().flat_map(|&value| match self.half_precision {
-            true => half::f16::from_f32(value).to_le_bytes().to_vec(),
-            false => value.to_le_bytes().to_vec(),
-        });
-        let sides = shape.map(|side| number(1, side)).concat();
-        let graph = [
-            match self.erratic {
-                true => [node("RandomUniformLike", &["table"], "noise"), node("Mul", &["table", "noise"], "output0")]
-                    .concat(),
-                false => node("Identity", &["table"], "output0"),
-            },
-            nested(2, "test"),
-            nested(5, [sides, number(2, element), nested(8, "table"), nested(9, raw.collect::<Vec<_>>())].concat()),
-            nested(11, value("images", &self.input)),
-            nested(12, value("output0", &shape)),
-        ];
+        let output = |(table, index): (&[Vec<f32>], usize)| {
+            let (name, output) = (&format!("table{index}"), &format!("output{index}"));
+            let shape = [1, table.len() as u64, table[0].len() as u64];
+            let raw = table.iter().flatten().flat_map(|&value| match self.half_precision {
+                true => half::f16::from_f32(value).to_le_bytes().to_vec(),
+                false => value.to_le_bytes().to_vec(),
+            });
+            let sides = shape.map(|side| number(1, side)).concat();
+            [
+                match self.erratic {
+                    true => {
+                        [node("RandomUniformLike", &[name], "noise"), node("Mul", &[name, "noise"], output)].concat()
+                    }
+                    false => node("Identity", &[name], output),
+                },
+                nested(5, [sides, number(2, element), nested(8, name), nested(9, raw.collect::<Vec<_>>())].concat()),
+                nested(12, value(output, &shape)),
+            ]
+            .concat()
+        };
+        let outputs = [&self.table[..]].into_iter().chain(second).zip(0..).flat_map(output).collect();
+        let graph = [nested(2, "test"), nested(11, value("images", &self.input)), outputs];
         let metadata =
             self.metadata.iter().flat_map(|(key, value)| nested(14, [nested(1, key), nested(2, value)].concat()));
         let file = NamedTempFile::new().unwrap();

@@ -105,7 +105,14 @@ impl<'a> Plane<'a> {
         f32::from(self.bytes[y * self.stride + x * self.step])
     }
 
-    /// Bilinear, at positions with [`FRACTION_BITS`], with the edges carried outwards. For a brightness plane.
+    /// With the edges carried outwards.
+    fn bilinear(&self, x: f32, y: f32) -> f32 {
+        let ((left, right, across), (top, bottom, down)) = (taps(x, self.size.width), taps(y, self.size.height));
+        let along = |y| mix(self.at(left, y), self.at(right, y), across);
+        mix(along(top), along(bottom), down)
+    }
+
+    /// The same for a vector of positions with [`FRACTION_BITS`], in a brightness plane.
     #[inline(always)]
     pub(crate) fn sample(&self, xs: Lanes<i32>, ys: Lanes<i32>) -> Lanes {
         let Some(last_word) = self.bytes.len().checked_sub(4) else { return [0.0; LANES] };
@@ -235,11 +242,8 @@ impl<'a> Picture<'a> {
     /// One pixel's colour, bilinear, for people to look at.
     pub fn rgb_at(&self, at: Pixel) -> [u8; 3] {
         let samples = self.planes.map(|plane| {
-            let within = |at: f64, cell: usize, count| taps(((at + 0.5) / cell as f64 - 0.5) as f32, count);
-            let (left, right, across) = within(at.x, plane.cell.width, plane.size.width);
-            let (top, bottom, down) = within(at.y, plane.cell.height, plane.size.height);
-            let along = |y| mix(plane.at(left, y), plane.at(right, y), across);
-            mix(along(top), along(bottom), down)
+            let within = |at: f64, cell: usize| ((at + 0.5) / cell as f64 - 0.5) as f32;
+            plane.bilinear(within(at.x, plane.cell.width), within(at.y, plane.cell.height))
         });
         self.colours().to_rgb(samples).map(|channel| (channel + 0.5) as u8)
     }
@@ -293,5 +297,30 @@ impl Snapshot {
             planes: [0, 1, 2].map(|index| Plane { bytes: &self.bytes[index], ..shape.planes[index] }),
             ..shape
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::simd::widest;
+
+    #[test]
+    fn a_vector_of_samples_agrees_with_one_at_a_time_in_a_picture_and_in_its_copy() {
+        let (mut rng, size) = (fastrand::Rng::with_seed(3), Size::new(12, 6));
+        for format in [Format::Grey, Format::Rgb, Format::Yuyv, Format::Uyvy, Format::Nv12] {
+            let layout = Layout::packed(size, format);
+            let bytes: Vec<u8> = (0..layout.bytes()).map(|_| rng.u8(..)).collect();
+            let (eye, mut copy) =
+                (Picture::new(&bytes, layout).unwrap().halves().unwrap()[1], Snapshot::with_room_for(size));
+            copy.copy(&eye);
+            for plane in [eye, copy.picture().unwrap()].repeat(50).iter().map(Picture::brightness) {
+                let [xs, ys] = [(); 2].map(|()| lanes(|_| rng.i32(-2 << FRACTION_BITS..8 << FRACTION_BITS)));
+                for (lane, found) in widest!(plane.sample(xs, ys)).into_iter().enumerate() {
+                    let [x, y] = [xs, ys].map(|fixed| fixed[lane] as f32 / (1 << FRACTION_BITS) as f32);
+                    assert!((found - eye.brightness().bilinear(x, y)).abs() < 0.05, "{format:?} at {x}, {y}");
+                }
+            }
+        }
     }
 }

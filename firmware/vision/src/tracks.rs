@@ -44,6 +44,15 @@ pub struct Candidate {
     pub is_sure: bool,
 }
 
+/// What the occlusion network makes of a track's animal.
+#[derive(Clone, Copy)]
+pub struct Opinion {
+    pub is_seen: bool,
+    pub is_sure: bool,
+    /// It is a part of another track's animal.
+    pub is_fragment: bool,
+}
+
 #[derive(Debug, Default)]
 struct Track {
     id: u32,
@@ -56,6 +65,9 @@ struct Track {
     sightings: u32,
     was_sure: bool,
     had_length: bool,
+    /// How often the occlusion network has looked, and whether it ever saw an animal here.
+    opinions: u32,
+    was_seen: bool,
     missed: u32,
     /// Checks that found it to be a part of another track's animal, less those that did not.
     fragment_votes: i32,
@@ -74,6 +86,11 @@ pub struct Observed {
 }
 
 impl Track {
+    fn is_animal(&self, least_sightings: u32) -> bool {
+        let is_disputed = self.fragment_votes > 0 || self.opinions >= 2 && !self.was_seen;
+        self.expected.is_none() || self.was_sure && self.sightings >= least_sightings && !is_disputed
+    }
+
     fn overlap(&self, seen: &Bounds, frame: &Bounds) -> f64 {
         self.expected.map_or(0.0, |expected| {
             // A margin lets a thin box survive a slide of its own width.
@@ -171,14 +188,15 @@ impl Tracker {
             track.expected = if track.missed > 0 { Some(candidate.bounds) } else { track.expected };
             // Checks are far apart, so each counts twice.
             (track.sightings, track.was_sure) = (track.sightings.saturating_add(1), track.was_sure | candidate.is_sure);
+            track.was_seen = true;
         }
         id
     }
 
-    /// What the occlusion network makes of a track's animal.
-    pub fn second_opinion(&mut self, id: u32, is_sure: bool, is_fragment: bool) {
+    pub fn second_opinion(&mut self, id: u32, Opinion { is_seen, is_sure, is_fragment }: Opinion) {
         if let Some(track) = self.track_mut(id) {
-            track.was_sure |= is_sure;
+            (track.was_sure, track.was_seen) = (track.was_sure | is_sure, track.was_seen | is_seen);
+            track.opinions = track.opinions.saturating_add(1);
             track.fragment_votes = track.fragment_votes.saturating_add(if is_fragment { 1 } else { -1 });
         }
     }
@@ -283,9 +301,7 @@ impl Tracker {
 
     fn end_where(&mut self, least_sightings: u32, is_over: impl Fn(&Track) -> bool) {
         let over = self.tracks.extract_if(.., |track| is_over(track));
-        let is_confirmed =
-            |track: &Track| track.was_sure && track.sightings >= least_sightings && track.fragment_votes <= 0;
-        self.ended.extend(over.filter(|track| track.expected.is_none() || is_confirmed(track)).map(|track| {
+        self.ended.extend(over.filter(|track| track.is_animal(least_sightings)).map(|track| {
             let (estimate, views) = (track.views.estimate(), track.views.count());
             let (estimate, flags) = (estimate.ok(), estimate.err().unwrap_or_default());
             Animal { track: track.id, first_seen_s: track.first_seen_s, estimate, views, flags }

@@ -1,11 +1,15 @@
 import json
 from pathlib import Path
 
+import cv2
+import numpy as np
 import onnx
+import onnxruntime
 import pytest
 import torch
 from trepang_training import checkpoint, train
 from trepang_training.cli import main
+from trepang_training.equalise import equalise
 
 
 def run_training(data, out, *more):
@@ -67,3 +71,19 @@ def test_the_shipped_weights_can_be_fine_tuned_for_other_classes(worms, tmp_path
     before, after = (checkpoint.load(path)["averaged"] for path in (shipped, tmp_path / "weights.pt"))
     assert torch.allclose(before["neck.pool.enter.0.weight"], after["neck.pool.enter.0.weight"], atol=1e-4)
     assert (len(before["head.classify.0.1.bias"]), len(after["head.classify.0.1.bias"])) == (3, 1)
+
+
+def test_equalising_changes_nothing_and_int8_little(worms, tmp_path):
+    export = ["export", str(Path(__file__).parents[2] / "tisc.pt"), "--input", "128x96"]
+    main([*export, str(tmp_path / "float.onnx")])
+    main([*export, str(tmp_path / "int8.onnx"), "--int8", str(worms / "coco.json")])
+    picture = np.float32(cv2.imread(str(worms / "images/train/01.png")).transpose(2, 0, 1)[None] / 255)
+    models = [onnx.load(tmp_path / f"{name}.onnx") for name in ("float", "float", "int8")]
+    equalise(models[1], [picture])
+    plain, even, int8 = (
+        onnxruntime.InferenceSession(model.SerializeToString()).run(None, {"images": picture})[0][0, :4]
+        for model in models
+    )
+    assert models[0] != models[1] and np.abs(even - plain).max() < 0.05
+    assert 0 < np.median(np.abs(int8 - plain)) < 2 and models[2].ByteSize() < 0.4 * models[0].ByteSize()
+    assert models[2].metadata_props[0] == models[0].metadata_props[0]

@@ -1,3 +1,4 @@
+import json
 import shutil
 
 import numpy as np
@@ -5,6 +6,7 @@ import pytest
 from trepang_training.bezier import basis
 from trepang_training.labels import DataError, read_sets
 from trepang_training.samples import Crops
+from trepang_training.scenes import SCENES
 
 
 def test_both_formats_give_the_same_animals(worms):
@@ -33,7 +35,7 @@ def test_a_bad_label_is_named_with_its_line(worms, tmp_path, line, cause):
 
 
 def test_trunks_stay_on_their_animals_through_every_augmentation(worms):
-    crops, on_body = Crops(read_sets([worms / "coco.json"], "train"), (128, 96), 160, seed=0), []
+    crops, on_body = Crops(read_sets([worms / "coco.json"], "train"), SCENES["seabed"], (128, 96), 160, 0.3, seed=0), []
     for index in range(150):
         image, animals = crops[index]
         grey = image.mean(2)
@@ -44,3 +46,38 @@ def test_trunks_stay_on_their_animals_through_every_augmentation(worms):
             on_body.append((grey[y, x] > (around.min() + around.max()) / 2).mean() > 0.9)
     assert len(on_body) > 100 and np.mean(on_body) > 0.97
     assert np.array_equal(crops[5][0], crops[5][0])
+
+
+def read_via(worms, tmp_path, regions, wrap=lambda entries: entries):
+    shutil.copy(worms / "images/train/00.png", tmp_path)
+    document = wrap({"00.png123": {"filename": "00.png", "size": 123, "regions": regions}})
+    (tmp_path / "via.json").write_text(json.dumps(document), "utf-8-sig")
+    return read_sets([tmp_path / "via.json"], "train")
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        {"name": "rect", "x": 10, "y": 20, "width": 40, "height": 40},
+        {"name": "circle", "cx": 30, "cy": 40, "r": 20},
+        {"name": "ellipse", "cx": 30, "cy": 40, "rx": 20, "ry": 20, "theta": 0.7},
+        {"name": "polygon", "all_points_x": [10, 50, 30], "all_points_y": [20, 30, 60]},
+    ],
+)
+def test_via_projects_and_exports_of_both_versions_give_the_same_box(worms, tmp_path, shape):
+    region = {"shape_attributes": shape, "region_attributes": {}}
+    project = read_via(worms, tmp_path, [region], lambda entries: {"_via_img_metadata": entries, "_via_settings": {}})
+    for labelled in (project, read_via(worms, tmp_path, {"0": region})):
+        assert labelled.classes == ["object"] and np.allclose(labelled.photos[0].animals[0].box, [10, 20, 50, 60])
+
+
+def test_a_via_class_is_named_or_refused_and_background_is_no_class(worms, tmp_path):
+    def read(*attributes):
+        shape = {"name": "circle", "cx": 30, "cy": 40, "r": 20}
+        return read_via(worms, tmp_path, [{"shape_attributes": shape, "region_attributes": a} for a in attributes])
+
+    labelled = read({"fruit": "apple"}, {"quality": "good", "Class": "pear"}, {"fruit": "background"})
+    assert labelled.classes == ["apple", "pear"]
+    assert (len(labelled.photos[0].animals), len(labelled.photos[0].decoys)) == (2, 1)
+    with pytest.raises(DataError, match="call that attribute `class`"):
+        read({"fruit": "apple", "quality": "good"})

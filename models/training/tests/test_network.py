@@ -4,7 +4,8 @@ import pytest
 import torch
 from trepang_training.head import decode_trunks
 from trepang_training.layers import FReLU, MultiScaleAttention
-from trepang_training.loss import Targets, curve_losses, losses, wing
+from trepang_training.loss import curve_losses, losses, wing
+from trepang_training.targets import Targets
 from trepang_training.tisc import Decoded, TiscNet
 
 PAPER_MILLIONS = {"n": 3.1, "s": 11.4, "m": 26.4, "l": 44.5, "x": 69.5, "x-p6": 99.1}
@@ -48,7 +49,7 @@ def test_a_box_without_a_trunk_trains_only_the_box(animals):
     box = torch.tensor([[10.0, 12, 50, 40]])[:animals]
     terms = losses(
         network(torch.rand(2, 3, 64, 64)),
-        Targets(index, index, box, unknown.expand(2, 5, -1).permute(2, 1, 0), unknown),
+        Targets(index, index, box, unknown.expand(2, 5, -1).permute(2, 1, 0), unknown, unknown, index - 1),
     )
     sum(terms.values()).backward()
     assert (terms["box"] > 0) == bool(animals) and terms["class"] > 0 and terms["sampling"] == terms["endpoints"] == 0

@@ -3,19 +3,21 @@ from pathlib import Path
 import onnx
 import pytest
 
-MODELS = sorted(Path(__file__).parents[2].glob("*.onnx"))
+FOLDER = Path(__file__).parents[2]
+FOR_GPUS = [FOLDER / f"{name}.onnx" for name in ("tisc", "o2r", "o2r-apple")]
 # Before adding to this, find the operator in onnx-tensorrt's docs/operators.md for TensorRT 10.0.
 TENSORRT_OPERATORS = """
-Abs Add AveragePool Concat Conv Div Greater InstanceNormalization Max MaxPool Mul Neg Reciprocal ReduceMean
-ReduceSum Relu Reshape Resize Sigmoid Slice Softmax Split Sqrt Sub Unsqueeze Where
+Abs Add AveragePool Cast Clip Concat Conv Div Exp Flatten Gather GatherElements Gemm Greater GreaterOrEqual
+InstanceNormalization LayerNormalization Less MatMul Max MaxPool Min Mul Neg Reciprocal ReduceMax ReduceMean ReduceSum
+Relu Reshape Resize Sigmoid Slice Softmax Split Sqrt Sub TopK Transpose Unsqueeze Where
 """.split()  # noqa: SIM905
 
 
 def test_the_shipped_models_fit_their_budget():
-    assert 0 < sum(model.stat().st_size for model in MODELS) < 40e6
+    assert 0 < sum(model.stat().st_size for model in (*FOLDER.glob("*.onnx"), *FOLDER.glob("*.pt"))) < 40e6
 
 
-@pytest.mark.parametrize("path", MODELS, ids=lambda path: path.name)
+@pytest.mark.parametrize("path", FOR_GPUS, ids=lambda path: path.name)
 def test_a_shipped_graph_suits_tensorrt_and_cuda_graphs(path):
     model = onnx.shape_inference.infer_shapes(onnx.load(path), strict_mode=True)
     graph = model.graph
@@ -24,7 +26,7 @@ def test_a_shipped_graph_suits_tensorrt_and_cuda_graphs(path):
     tensors = {value.name: value.type.tensor_type for value in (*graph.input, *graph.value_info, *graph.output)}
     for name in (name for node in graph.node for name in node.output):
         assert tensors[name].HasField("shape") and all(side.dim_value > 0 for side in tensors[name].shape.dim), name
-        assert tensors[name].elem_type in (onnx.TensorProto.FLOAT, onnx.TensorProto.BOOL), name
+        assert tensors[name].elem_type in (onnx.TensorProto.FLOAT, onnx.TensorProto.BOOL, onnx.TensorProto.INT64), name
     for node in (node for node in graph.node if node.op_type == "Resize"):
         settings = {setting.name: onnx.helper.get_attribute_value(setting) for setting in node.attribute}
         assert settings["mode"] in (b"nearest", b"linear") and not settings.get("antialias")

@@ -46,7 +46,7 @@ def parser() -> argparse.ArgumentParser:
     add("--occludee-weight", type=share, default=0.25, help="O2RNet's λ₂; 0 leaves out the occludee branch")
     add("--scene", choices=SCENES, default="seabed", help="how colour and scale are varied")
     add("--overlaps", type=share, default=0.3, help="the share of crops in which animals are pasted over others")
-    add("--input", type=width_by_height, default="512x288", help="the exported network's input")
+    add("--input", type=width_by_height, default="640x384", help="the exported network's input")
     add("--crop", type=positive, default=224, help="the side of a training crop")
     add("--steps", type=positive, default=20000, help="batches to train on")
     add("--batch", type=positive, default=24, help="crops in a batch")

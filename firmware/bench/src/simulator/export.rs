@@ -59,7 +59,8 @@ impl Dive {
             }
             progress();
         }
-        let categories = json!([{"id": 1, "name": "sea_cucumber"}, {"id": 2, "name": "urchin"}, {"id": 3, "name": "background"}]);
+        let categories =
+            json!([{"id": 1, "name": "sea_cucumber"}, {"id": 2, "name": "urchin"}, {"id": 3, "name": "background"}]);
         fs::write(folder.join("SN0.conf"), calibration_text(eye, CALIBRATION_ERROR)?)?;
         fs::write(folder.join("curves.json"), json!({"frames": curves}).to_string())?;
         let coco = json!({"images": images, "annotations": labels, "categories": categories});

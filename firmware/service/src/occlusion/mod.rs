@@ -11,7 +11,7 @@ use trepang_infer::Detector;
 use trepang_vision::{
     MAX_ANIMALS,
     geometry::{Bounds, Pixel, Size},
-    tracks::{Candidate, Tracker},
+    tracks::{Candidate, Opinion, Tracker},
     views::Cover,
 };
 use trepang_wire::{Faults, Flags};
@@ -21,6 +21,7 @@ use worker::{Job, Worker};
 
 use crate::pipeline::Frame;
 
+const SEEN: f32 = 0.4;
 const INTERVAL_S: f64 = 0.65;
 /// A routine check has this long to answer. A new track's is wanted at once.
 const DELAY_S: f64 = 0.25;
@@ -64,13 +65,15 @@ pub struct Finding {
 pub struct OcclusionModel {
     detector: Detector,
     class: usize,
+    /// It knows the trunk model's animals, so a track that it never sees is not one.
+    pub may_veto: bool,
 }
 
 impl OcclusionModel {
     pub fn new(detector: Detector) -> Result<Self> {
         let class = detector.sea_cucumber().filter(|_| !detector.has_trunks());
         let class = class.context("the occlusion model must be an O2RNet export with the class sea_cucumber")?;
-        Ok(Self { detector, class })
+        Ok(Self { detector, class, may_veto: true })
     }
 }
 
@@ -80,6 +83,7 @@ pub struct Occlusion {
     job: Option<Job>,
     pace: Pace,
     class: usize,
+    seen_score: f32,
     sure_score: f32,
     asked_s: f64,
     due_s: f64,
@@ -94,6 +98,7 @@ impl Occlusion {
     pub fn start(model: OcclusionModel, eye: Size, pace: Pace) -> Result<Self> {
         Ok(Self {
             sure_score: model.detector.sure_score(),
+            seen_score: if model.may_veto { SEEN } else { 0.0 },
             class: model.class,
             worker: Worker::start(model.detector, pace)?,
             job: Some(Job::new(eye)),
@@ -160,8 +165,27 @@ impl Occlusion {
         let cover_in = |verdict| if let Verdict::Covered(cover) = verdict { cover } else { None };
         for (index, &Traced { track, bounds, measured, cut_off, .. }) in self.traced.iter().enumerate() {
             let (verdict, score) = (comparison.verdict(index), comparison.score(index));
-            if std::env::var_os("DBG").is_some() { eprintln!("DBG {track} {:.0}:{score:.2}/{:.2}{}{}", self.asked_s*7.5, comparison.boxes[index].map_or(0.0, |i| job.found[i].covered), match verdict { Verdict::Clear => "", Verdict::Fragment => "F", _ => "C" }, if cut_off {"|"} else if measured {""} else {"?"}); }
-            tracker.second_opinion(track, score >= self.sure_score, verdict == Verdict::Fragment);
+            if std::env::var_os("DBG").is_some() {
+                eprintln!(
+                    "DBG {track} {:.0}:{score:.2}/{:.2}{}{}",
+                    self.asked_s * 7.5,
+                    comparison.boxes[index].map_or(0.0, |i| job.found[i].covered),
+                    match verdict {
+                        Verdict::Clear => "",
+                        Verdict::Fragment => "F",
+                        _ => "C",
+                    },
+                    if cut_off {
+                        "|"
+                    } else if measured {
+                        ""
+                    } else {
+                        "?"
+                    }
+                );
+            }
+            let (is_sure, is_fragment) = (score >= self.sure_score, verdict == Verdict::Fragment);
+            tracker.second_opinion(track, Opinion { is_seen: score >= self.seen_score, is_sure, is_fragment });
             if !cut_off && (measured || verdict != Verdict::Clear) {
                 tracker.check(track, verdict != Verdict::Clear);
             }

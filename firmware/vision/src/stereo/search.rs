@@ -123,3 +123,28 @@ pub fn correlate(
         out.copy_from_slice(&correlations[..out.len()]);
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::geometry::Size;
+
+    #[test]
+    fn correlation_agrees_with_a_plain_reference_up_to_the_last_sample() {
+        let (mut rng, size) = (fastrand::Rng::with_seed(2), Size::new(60, 9));
+        let [left, right] = [(); 2].map(|()| {
+            let mut patch = Patch::with_room_for(size);
+            patch.reshape(size);
+            (0..size.height).for_each(|y| patch.row_mut(y).fill_with(|| 20.0 * rng.f32() - 10.0));
+            patch
+        });
+        let mut found = [0.0; 50];
+        correlate(&left, [3..14, 2..9], &right, [0, 2], &mut found);
+        for (shift, found) in found.into_iter().enumerate() {
+            let pairs = || (2..9).flat_map(|y| left.row(y)[3..14].iter().zip(&right.row(y)[shift..]));
+            let sum = |term: fn((&f32, &f32)) -> f32| pairs().map(term).sum::<f32>();
+            let expected = sum(|(a, b)| a * b) / ((sum(|(a, _)| a * a) + 23.1) * (sum(|(_, b)| b * b) + 23.1)).sqrt();
+            assert!((found - expected).abs() < 1e-5, "shift {shift}");
+        }
+    }
+}

@@ -32,3 +32,25 @@ fn a_jpegs_planes_give_its_colour_at_odd_sizes() {
     assert_eq!(tensor(&planes, layout, Size::new(1, 1)), [200, 100, 50]);
     assert!(Picture::new(&planes[1..], layout).is_none());
 }
+
+/// The same resize, one pixel at a time and in plain floating point.
+#[test]
+fn every_format_and_scale_agrees_with_a_plain_reference() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let planar = |width, height| Format::Planar(Size::new(width, height));
+    for format in
+        [Format::Grey, Format::Rgb, Format::Yuyv, Format::Uyvy, Format::Nv12, planar(2, 2), planar(2, 1), planar(1, 1)]
+    {
+        for width in [64, 128, 192, 2 * rng.usize(20..150)] {
+            let (layout, input) = (Layout::packed(Size::new(width, width / 2), format), Size::new(64, 32));
+            let bytes: Vec<u8> = (0..layout.bytes()).map(|_| rng.u8(..)).collect();
+            let (picture, found) = (Picture::new(&bytes, layout).unwrap(), tensor(&bytes, layout, input));
+            for index in 0..input.area() {
+                let at = Pixel::new((index % 64) as f64 + 0.5, (index / 64) as f64 + 0.5);
+                let expected = picture.rgb_at(Placement::new(layout.size, input).to_picture(at));
+                let apart = |channel: usize| found[channel * input.area() + index].abs_diff(expected[channel]);
+                assert!((0..3).all(|channel| apart(channel) <= 3), "{format:?} at {width}, pixel {index}");
+            }
+        }
+    }
+}

@@ -5,7 +5,7 @@ use trepang_vision::{
     camera::{Camera, Distortion, Rig},
     geometry::{Pixel, Point, Size},
     image::{Format, Layout, Picture},
-    stereo::{Measurement, Stereo},
+    stereo::{Disparities, Measurement, Stereo},
     trunk::Trunk,
 };
 use trepang_wire::Flags;
@@ -122,5 +122,39 @@ fn any_curve_gives_a_finite_length_or_a_flag() {
             Ok(measured) => assert!(measured.length > 0.0 && measured.sigma.is_finite() && measured.position.z > 0.0),
             Err(unmeasured) => assert!(!unmeasured.flags.is_empty()),
         }
+    }
+}
+
+fn measure_body(scene: &Scene, tips: [f64; 2], near: Option<Disparities>) -> Result<Measurement, Flags> {
+    let planes =
+        scene.eyes.each_ref().map(|eye| Picture::new(eye, Layout::packed(SIZE, Format::Grey)).unwrap().brightness());
+    let trunk = Trunk::through(&tips.map(|x| Pixel::new(x, 135.0))).unwrap();
+    Stereo::new(rig()).measure_near(&planes, &trunk, 24.0, near).map_err(|unmeasured| unmeasured.flags)
+}
+
+#[test]
+fn a_nearer_surface_at_a_tip_is_seen_and_a_farther_one_is_not() {
+    for (depth, is_overhung) in [(700.0, true), (800.0, false), (900.0, false)] {
+        let (mut scene, beyond) = (Scene::new(800.0, 0.0, sand(5)), Scene::new(depth, 0.0, sand(6)));
+        for (eye, edge) in [320, 320 + 5 - (50_000.0 / f64::min(depth, 800.0)) as usize].into_iter().enumerate() {
+            for (row, other) in scene.eyes[eye].chunks_mut(SIZE.width).zip(beyond.eyes[eye].chunks(SIZE.width)) {
+                row[edge..].copy_from_slice(&other[edge..]);
+            }
+        }
+        assert_eq!(measure_body(&scene, [200.0, 319.0], None).unwrap().is_overhung, is_overhung, "at {depth} mm");
+    }
+}
+
+#[test]
+fn a_hint_of_the_depth_gives_the_same_length_and_a_wrong_hint_gives_none() {
+    for seed in 0..4 {
+        let scene = Scene::new(750.0, 0.3, sand(seed));
+        let everywhere = measure_body(&scene, [200.0, 320.0], None).unwrap();
+        let hinted = |scale: f64| {
+            let Disparities { least, most } = everywhere.disparities;
+            measure_body(&scene, [200.0, 320.0], Some(Disparities { least: least * scale, most: most * scale }))
+        };
+        assert!((hinted(1.08).unwrap().length / everywhere.length - 1.0).abs() < 0.002);
+        assert!(hinted(2.0).is_err() && hinted(0.4).is_err(), "seed {seed}");
     }
 }
