@@ -56,6 +56,7 @@ impl Demo {
         let settings =
             Settings::new(name, FRAMES_PER_SECOND, self.model.identities()?, "simulated", &dive.calibrated_rig()?);
         let mut survey = self.out.as_ref().map(|out| Gathering::new(out, settings)).transpose()?;
+        survey.iter_mut().for_each(|survey| survey.provider = trunks.provider().to_string());
         let replay =
             Replay::new(dive.calibrated_rig()?, trunks, FRAMES_PER_SECOND, port.map(|port| Link::new(port, BAUD, 1)))?;
         let (progress, mut tally) = (terminal::progress(dive.frames), Tally::default());

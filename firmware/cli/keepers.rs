@@ -79,6 +79,7 @@ impl KeepingOptions {
         let open_folder = |out: &PathBuf| {
             let (overlays, mut gathering) =
                 (Overlays::create(out, &[input.into()])?, Gathering::new(out, settings.clone())?);
+            gathering.provider = provider.to_string();
             gathering.warnings = recording.map(Contents::warnings).unwrap_or_default();
             anyhow::Ok((overlays, gathering))
         };

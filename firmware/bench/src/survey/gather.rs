@@ -43,6 +43,7 @@ pub struct Gathering {
     time: Time,
     open: HashMap<u32, Open>,
     animals: BTreeMap<u32, Animal>,
+    pub provider: String,
     pub warnings: Vec<String>,
 }
 
@@ -50,8 +51,8 @@ impl Gathering {
     pub fn new(folder: &Path, settings: Settings) -> Result<Self> {
         let (pictures, eye) = (folder.join(PICTURES), settings.rig()?.size.bounds());
         fs::create_dir_all(&pictures).with_context(|| format!("cannot create {}", pictures.display()))?;
-        let (time, open, animals, warnings) = Default::default();
-        Ok(Self { folder: folder.to_owned(), settings, eye, time, open, animals, warnings })
+        let (time, open, animals, provider, warnings) = Default::default();
+        Ok(Self { folder: folder.to_owned(), settings, eye, time, open, animals, provider, warnings })
     }
 
     /// Takes the results that the recording holds. Nothing is measured again.
@@ -71,7 +72,10 @@ impl Gathering {
                     progress();
                 }
                 Entry::Animal(animal) => gathering.animal(animal)?,
-                Entry::Status(status) => gathering.advance(status.stamp),
+                Entry::Status(status) => {
+                    gathering.advance(status.stamp);
+                    gathering.provider = status.provider.to_string();
+                }
                 Entry::Settings(_) | Entry::Curves(_) => {}
             }
         }
@@ -152,9 +156,9 @@ impl Gathering {
     }
 
     pub fn finish(self, given: Options) -> Result<()> {
-        let Self { folder, settings, time, animals, warnings, .. } = self;
+        let Self { folder, settings, time, animals, provider, warnings, .. } = self;
         let (animals, options) = (animals.into_values().collect(), Options::default());
-        Survey { format: FORMAT, settings, options, time, warnings, animals }.publish(&folder, given)
+        Survey { format: FORMAT, settings, provider, options, time, warnings, animals }.publish(&folder, given)
     }
 }
 

@@ -55,6 +55,8 @@ struct Animal {
 pub struct Survey {
     format: u32,
     settings: Settings,
+    /// What ran the model, in words. The CPU takes the built-in one in INT8.
+    provider: String,
     options: Options,
     time: Time,
     warnings: Vec<String>,

@@ -15,7 +15,7 @@ use super::{Animal, Options, Survey, TABLE, Weight, histogram};
 
 /// `animals` are those that the table keeps. The pictures go out one at a time, however many there are.
 pub fn write(survey: &Survey, animals: &[Animal], pictures: &Path, out: &mut impl Write) -> Result<()> {
-    let Survey { settings, options, time, warnings, .. } = survey;
+    let Survey { settings, provider, options, time, warnings, .. } = survey;
     let top = html! {
         (DOCTYPE)
         (PreEscaped("<html lang=\"en\">"))
@@ -41,7 +41,10 @@ pub fn write(survey: &Survey, animals: &[Animal], pictures: &Path, out: &mut imp
         (transects(survey, animals))
         section #identity {
             h2 { "Measured with" }
-            table { @for (label, value) in settings.summary()? { tr { th { (label) } td { (value) } } } }
+            table {
+                @for (label, value) in settings.summary()? { tr { th { (label) } td { (value) } } }
+                @if settings.models.model.is_some() && !provider.is_empty() { tr { th { "Run on" } td { (provider) } } }
+            }
         }
         h2 { "Animals" }
         p .note {
