@@ -7,6 +7,9 @@ use tempfile::NamedTempFile;
 
 use crate::{harness::*, onnx::Model};
 
+/// Followed by a model, whose own results are then all that a replay gives.
+const ALONE: [&str; 3] = ["--occlusion", "off", "--model"];
+
 /// One row, `values` for each of five control points of a level trunk that starts left of its box.
 fn entry(head: &[f32], [x, y]: [f32; 2], values: usize) -> Vec<f32> {
     let points = (0..5).flat_map(|index| [x - 30.0 + 15.0 * index as f32, y, 1.0].into_iter().take(values));
@@ -107,7 +110,7 @@ fn nan_from_a_model_is_a_fault_and_no_length() {
     model.table[8][1] = f32::NAN;
     let file = model.save();
     fails_saying(&["not numbers"], &mut detect(&file));
-    let outcome = succeed(replay(&DIVE).arg("--model").arg(file.path()));
+    let outcome = succeed(replay(&DIVE).args(ALONE).arg(file.path()));
     assert!(outcome.records("frame").iter().all(|frame| frame["faults"] == json!(["model_failed"])));
     assert!(outcome.sightings().is_empty() && outcome.stderr.contains("model_failed"));
 }
@@ -122,7 +125,7 @@ fn past_the_capacity_the_best_are_kept_and_the_rest_counted() {
     assert_eq!(found(&model).len(), 300);
     let folder = tempfile::tempdir().unwrap();
     copy_frames(1, folder.path());
-    let outcome = succeed(replay(folder.path()).arg("--model").arg(model.save().path()));
+    let outcome = succeed(replay(folder.path()).args(ALONE).arg(model.save().path()));
     let sightings = outcome.sightings();
     assert!(sightings.len() == 64 && sightings.iter().all(|sighting| number(&sighting["score"]) > 0.835));
     assert!(outcome.stderr.contains("236 sightings or tracks were left out"), "{}", outcome.stderr);
@@ -135,7 +138,7 @@ fn a_trunk_that_points_out_of_the_picture_is_cut_off_and_a_models_own_doubt_is_r
     let replay_with = |sure_score| {
         let table = by_anchor(&[entry(&[598.0, 300.0, 60.0, 20.0, 0.5], [598.0, 300.0], 3)], 50);
         let model = Model { table, metadata: vec![("sure_score", sure_score)], ..authors() }.save();
-        succeed(replay(folder.path()).arg("--model").arg(model.path())).records("animal")
+        succeed(replay(folder.path()).args(ALONE).arg(model.path())).records("animal")
     };
     assert_eq!(replay_with("0.45")[0]["flags"], json!(["cut_off"]));
     assert!(replay_with("0.55").is_empty());

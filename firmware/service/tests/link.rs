@@ -114,8 +114,13 @@ fn commands_are_obeyed_through_login_text_and_zeros() {
         controller.send(message);
     }
     controller.send(Message::TimeRequest { controller_time: 123_456 });
-    link.pump(2.5).unwrap();
-    assert_eq!(controller.receive()[0], Message::TimeReply { controller_time: 123_456, time_ms: 2500 });
+    // The kernel passes a pseudo-terminal's bytes on in its own time.
+    let is_answered = |_| {
+        std::thread::sleep(std::time::Duration::from_millis(10));
+        link.pump(2.5).unwrap();
+        controller.receive().contains(&Message::TimeReply { controller_time: 123_456, time_ms: 2500 })
+    };
+    assert!((0..1000).any(is_answered));
     assert!(!link.orders.measuring);
     link.publish(&report(1.0, 3, [1]));
     link.publish(&report(2.6, 3, [2]));
