@@ -4,7 +4,7 @@ use std::hash::{DefaultHasher, Hasher};
 
 use trepang_wire::Faults;
 
-use crate::{camera::Rig, image::Plane, stereo::Probes};
+use crate::{camera::Rig, image::Plane, simd::widest, stereo::Probes};
 
 /// Rows that are looked at, in four bands from top to bottom.
 const BANDS: usize = 4;
@@ -22,8 +22,8 @@ struct Look {
 
 pub struct Health {
     probes: Probes,
-    /// For each eye and column, the summed step to the next column, in each band.
-    steps: [Vec<[u16; BANDS]>; 2],
+    /// For each eye, band and column, the summed step to the next column.
+    steps: [[Vec<u16>; BANDS]; 2],
     previous: [u64; 2],
     repeats: u32,
     /// The column of the last frame's cut.
@@ -36,7 +36,7 @@ fn rows<'a>(plane: &Plane<'a>) -> impl Iterator<Item = &'a [u8]> {
 
 impl Health {
     pub fn new(rig: &Rig) -> Self {
-        let steps = [(); 2].map(|()| vec![[0; BANDS]; rig.size.width.saturating_sub(1)]);
+        let steps = [(); 2].map(|()| [(); BANDS].map(|()| vec![0; rig.size.width.saturating_sub(2)]));
         Self { probes: Probes::new(rig), steps, previous: [0; 2], repeats: 0, seam: None }
     }
 
@@ -67,12 +67,11 @@ impl Health {
     /// A frame that slipped sideways has a cut from top to bottom, one pixel sharp, where its edges now meet.
     fn find_seam(&self, eyes: &[Plane; 2]) -> Option<usize> {
         let sharpness = |eye: usize, x: usize| {
-            let steps = &self.steps[eye];
             // Eight columns away too, or the edges of a JPEG's blocks would count.
-            let others =
-                [x.wrapping_sub(8), x.wrapping_sub(1), x + 1, x + 8].map(|x| steps.get(x).copied().unwrap_or_default());
-            let mut ratios: [f32; BANDS] = std::array::from_fn(|band| {
-                f32::from(steps[x][band]) / (f32::from(others.iter().map(|other| other[band]).fold(0, u16::max)) + 6.0)
+            let others = [x.wrapping_sub(8), x.wrapping_sub(1), x + 1, x + 8];
+            let mut ratios = self.steps[eye].each_ref().map(|band| {
+                f32::from(band[x])
+                    / (f32::from(others.iter().filter_map(|&x| band.get(x).copied()).fold(0, u16::max)) + 6.0)
             });
             ratios.sort_unstable_by(f32::total_cmp);
             ratios[1]
@@ -84,30 +83,45 @@ impl Health {
             })
         };
         let stands_out = |eye: usize, x: usize| {
-            let total = |x: usize| self.steps[eye][x].iter().map(|&step| u32::from(step)).sum::<u32>();
+            let total = |x: usize| self.steps[eye].iter().map(|band| u32::from(band[x])).sum::<u32>();
             2 * total(x) > 3 * total(x - 1).max(total(x + 1))
         };
         // Nothing real is at the same column in both eyes, so there a fainter cut is enough, as it is where one just was.
-        (3..self.steps[0].len().saturating_sub(3)).filter(|&x| stands_out(0, x) || stands_out(1, x)).find(|&x| {
+        (3..self.steps[0][0].len().saturating_sub(2)).filter(|&x| stands_out(0, x) || stands_out(1, x)).find(|&x| {
             let [left, right] = [0, 1].map(|eye| if is_border(eye, x) { 0.0 } else { sharpness(eye, x) });
             left.min(right) > 1.5 || left.max(right) > if self.seam == Some(x) { 1.2 } else { 3.0 }
         })
     }
 }
 
-fn look(plane: &Plane, steps: &mut [[u16; BANDS]]) -> Look {
+fn look(plane: &Plane, steps: &mut [Vec<u16>; BANDS]) -> Look {
     let (mut hasher, mut light) = (DefaultHasher::new(), 0);
-    steps.fill([0; BANDS]);
+    steps.iter_mut().for_each(|band| band.fill(0));
     for (index, row) in rows(plane).enumerate() {
-        hasher.write(row);
-        for (step, pair) in steps.iter_mut().zip(row.windows(plane.step + 1).step_by(plane.step)) {
-            step[index * BANDS / ROWS] += u16::from(pair[0].abs_diff(pair[plane.step]));
-            light += u32::from(pair[0]);
-        }
+        let band = &mut steps[index * BANDS / ROWS];
+        let row_light = match plane.step {
+            1 => add_steps::<1>(row, band),
+            2 => add_steps::<2>(row, band),
+            _ => add_steps::<3>(row, band),
+        };
+        hasher.write_u32(row_light);
+        light += row_light;
     }
-    let (rough, count) =
-        (steps.as_flattened().iter().map(|&step| u32::from(step)).sum::<u32>(), (ROWS * steps.len()) as f32);
+    let rough = steps.iter().flatten().map(|&step| u32::from(step)).sum::<u32>();
+    hasher.write_u32(rough);
+    let count = (ROWS * steps[0].len()) as f32;
     Look { brightness: light as f32 / count, roughness: rough as f32 / count, fingerprint: hasher.finish() }
+}
+
+/// Gives the row's summed brightness.
+fn add_steps<const STEP: usize>(row: &[u8], steps: &mut [u16]) -> u32 {
+    let (here, next) = (row.as_chunks::<STEP>().0, row.get(STEP..).unwrap_or_default().as_chunks::<STEP>().0);
+    widest!({
+        for ((step, here), next) in steps.iter_mut().zip(here).zip(next) {
+            *step += u16::from(here[0].abs_diff(next[0]));
+        }
+        here.iter().fold(0, |light, pixel| light + u32::from(pixel[0]))
+    })
 }
 
 /// The mean difference between the eyes at the same pixel.

@@ -8,15 +8,16 @@ use std::ops::Range;
 
 use nalgebra::Rotation3;
 
-use super::patch::Patch;
+use super::{patch::Patch, strip::LARGEST_WINDOW};
 use crate::{
     camera::{Camera, Rig},
     geometry::{Pixel, Point, Size},
     image::{FRACTION_BITS, Plane},
-    simd::{LANES, add, lanes, widest},
+    simd::{LANES, Lanes, add, lanes, widest},
 };
 
 const NOMINAL_DEPTH_MM: f64 = 1000.0;
+const MOST_KNOTS: usize = LARGEST_WINDOW.width.div_ceil(LANES) + 1;
 
 /// One eye of the virtual pair. Its "flat" coordinates are pixels from the optical axis.
 pub struct FlatEye {
@@ -82,37 +83,39 @@ impl FlatEye {
         for top in (0..height).step_by(LANES) {
             let rows = top..height.min(top + LANES);
             let columns = wanted(rows.clone());
-            rows.clone().for_each(|y| patch.row_mut(y).fill(0.0));
-            let first = columns.start.min(width);
-            let mut start = [knot(first, top), knot(first, top + LANES)];
-            for left in (first..columns.end.min(width)).step_by(LANES) {
-                let end = [knot(left + LANES, top), knot(left + LANES, top + LANES)];
-                widest!(for y in rows.clone() {
+            let (first, end) = (columns.start.min(width), columns.end.min(width));
+            let lefts = (first..if first < end { end + LANES } else { first }).step_by(LANES);
+            let knots: heapless::Vec<_, MOST_KNOTS> =
+                lefts.take(MOST_KNOTS).map(|left| [knot(left, top), knot(left, top + LANES)]).collect();
+            // Row by row, which the cache can see coming.
+            for y in rows {
+                let row = patch.row_mut(y);
+                row.fill(0.0);
+                widest!(for (out, ends) in row[first..].chunks_mut(LANES).zip(knots.windows(2)) {
                     let between = |from: i32, to: i32, step: usize| from + ((to - from) >> LANES.ilog2()) * step as i32;
-                    let at = |knots: [[i32; 2]; 2], axis: usize| between(knots[0][axis], knots[1][axis], y - top);
-                    let xs = lanes(|lane| between(at(start, 0), at(end, 0), lane));
-                    let ys = lanes(|lane| between(at(start, 1), at(end, 1), lane));
-                    let samples = match spread {
-                        None => plane.sample(xs, ys),
-                        Some(by) => {
-                            let mut sums = [0.0; LANES];
-                            for (x, y) in [(-by, -by), (by, -by), (-by, by), (by, by)] {
-                                let corner = plane.sample(lanes(|lane| xs[lane] + x), lanes(|lane| ys[lane] + y));
-                                add(&mut sums, |lane| corner[lane] / 4.0);
-                            }
-                            sums
-                        }
-                    };
-                    let out = &mut patch.row_mut(y)[left..];
+                    let at = |end: usize, axis: usize| between(ends[end][0][axis], ends[end][1][axis], y - top);
+                    let xs = lanes(|lane| between(at(0, 0), at(1, 0), lane));
+                    let ys = lanes(|lane| between(at(0, 1), at(1, 1), lane));
+                    let samples = sample(plane, xs, ys, spread);
                     match out.first_chunk_mut() {
                         Some(out) => *out = samples,
                         None => out.copy_from_slice(&samples[..out.len()]),
                     }
                 });
-                start = end;
             }
         }
     }
+}
+
+#[inline(always)]
+fn sample(plane: &Plane, xs: Lanes<i32>, ys: Lanes<i32>, spread: Option<i32>) -> Lanes {
+    let Some(by) = spread else { return plane.sample(xs, ys) };
+    let mut sums = [0.0; LANES];
+    for (x, y) in [(-by, -by), (by, -by), (-by, by), (by, by)] {
+        let corner = plane.sample(lanes(|lane| xs[lane] + x), lanes(|lane| ys[lane] + y));
+        add(&mut sums, |lane| corner[lane] / 4.0);
+    }
+    sums
 }
 
 fn fixed(pixels: f64) -> i32 {
