@@ -51,6 +51,8 @@ impl Subject {
         // A network ends a cut animal's trunk well inside the picture, so it must be seen to have room beyond its tips.
         let margin = (0.05 * trunk.length()).max(0.006 * frame.extent().x);
         let cut_off = trunk.reported_points().iter().any(|&point| frame.inset(point) < margin)
+            // It may also bend the trunk away from the edge, and then only the box gives it away.
+            || frame.inset(found.bounds.min).min(frame.inset(found.bounds.max)) < 0.04 * trunk.length()
             || trunk.beyond_tips(0.25).iter().any(|&beyond| frame.inset(beyond) < 0.0);
         let candidate = Candidate { bounds: found.bounds, score: found.score, is_sure: found.score >= sure_score };
         Some(Self { track: None, candidate, trunk, breadth_px: found.breadth_px, doubt, cut_off, ends_track: false })

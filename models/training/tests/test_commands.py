@@ -85,5 +85,5 @@ def test_equalising_changes_nothing_and_int8_little(worms, tmp_path):
         for model in models
     )
     assert models[0] != models[1] and np.abs(even - plain).max() < 0.05
-    assert 0 < np.median(np.abs(int8 - plain)) < 2 and models[2].ByteSize() < 0.4 * models[0].ByteSize()
-    assert models[2].metadata_props[0] == models[0].metadata_props[0]
+    assert 0 < np.median(np.abs(int8 - plain)) < 2 and models[2].ByteSize() < 0.6 * models[0].ByteSize()
+    assert all(entry in models[2].metadata_props for entry in models[0].metadata_props)

@@ -1,4 +1,4 @@
-"""Reads COCO, VGG Image Annotator and Ultralytics data sets into one form. Coordinates put (0, 0) at the image's corner."""
+"""Reads COCO, VGG Image Annotator and Ultralytics data sets into one form. (0, 0) is the image's corner."""
 
 import json
 from collections import defaultdict

@@ -32,7 +32,7 @@ def o2r_losses(network: O2RNet, images: Tensor, targets: Targets) -> dict[str, T
     expanded, described = network.regions(features, boxes)
     boxes, found = boxes.flatten(0, 1), fit >= SAME_OBJECT
     logits, offsets = network.occluder.predict(described)
-    terms["occluder"] = (1 - network.occludee_weight) * branch_loss(logits, offsets, boxes, found, animal, targets)
+    terms["occluder"] = (1 - network.occludee_weight) * branch_loss(targets, logits, offsets, boxes, found, animal)
     if network.occludee is None or not found.any():
         return terms
     animal, windows = animal[found], expansions(boxes[found], network.expansion)
@@ -41,7 +41,7 @@ def o2r_losses(network: O2RNet, images: Tensor, targets: Targets) -> dict[str, T
     fit, behind = (overlap(windows[:, :, None], targets.box) * is_behind[:, None]).max(2)
     sampled = balanced(is_behind.any(1))
     rows = (column[sampled].flatten(0, 1) for column in (logits, offsets, windows, fit > IN_WINDOW, behind))
-    terms["occludee"] = network.occludee_weight * branch_loss(*rows, targets)  # type: ignore[call-arg]
+    terms["occludee"] = network.occludee_weight * branch_loss(targets, *rows)
     hidden = targets.hidden[animal]
     known = (hidden <= CLEAR) | (hidden >= COVERED)
     wrong = functional.binary_cross_entropy_with_logits(covered[:, 0], (hidden >= COVERED).float(), reduction="none")
@@ -73,7 +73,7 @@ def balanced(occluding: Tensor) -> Tensor:
     return torch.cat([occluding.nonzero()[:, 0], others[drawn]])
 
 
-def branch_loss(logits: Tensor, offsets: Tensor, boxes: Tensor, found: Tensor, row: Tensor, targets: Targets) -> Tensor:
+def branch_loss(targets: Targets, logits: Tensor, offsets: Tensor, boxes: Tensor, found: Tensor, row: Tensor) -> Tensor:
     """Faster R-CNN's: cross entropy, and smooth L1 on the offsets where there is an object."""
     kind = torch.where(found, targets.kind[row], logits.shape[1] - 1)
     wanted = offsets_between(boxes[found], targets.box[row[found]])

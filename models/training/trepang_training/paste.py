@@ -58,7 +58,7 @@ def across(under: Animal, over: Animal, rng: np.random.Generator) -> Placement:
 
 
 def round_matte(patch: np.ndarray, radius: np.ndarray) -> np.ndarray:
-    """Within the box's ellipse, where `radius` is 1: how much nearer a pixel's colour is to the core's than the rim's."""
+    """How much nearer a pixel's colour is to the core's than to the rim's. `radius` is 1 on the box's ellipse."""
     if not (radius < 0.45).any() or not (radius > 1).any():
         return np.zeros_like(radius)
     core, rim = (np.median(patch[where], 0) for where in (radius < 0.45, radius > 1))
@@ -106,7 +106,8 @@ def paste(
     else:
         body = np.zeros(patch.shape[:2], np.uint8)
         cv2.fillPoly(body, [np.rint(forward(animal.outline) - [x0 + 0.5, y0 + 0.5]).astype(np.int32)], (1,))
-        # A rim of varying width comes along, so that the seam does not give the tips away. On a body it would be a halo.
+        # A rim of varying width comes along, so that the seam does not give the tips away.
+        # On another body it would be a halo.
         rim = 2 * int(rng.integers(0, 5)) * (under is None) + 1
         with_rim = cv2.dilate(body, np.ones((rim, rim), np.uint8)).astype(np.float32)
         alpha = cv2.GaussianBlur(with_rim, (0, 0), rng.uniform(0.6, 2.0 if under is None else 1.3))

@@ -14,6 +14,8 @@ from .geometry import letterbox
 from .labels import Photo
 
 CALIBRATION_PHOTOS = 48
+# The stage at stride 16 would cause two thirds of the error, and save an eighth of the time.
+DELICATE = ("/contrast/", "/stages.1/")
 
 
 class Reader(quantization.CalibrationDataReader):
@@ -25,11 +27,11 @@ class Reader(quantization.CalibrationDataReader):
 
 
 def is_quantised(node: onnx.NodeProto) -> bool:
-    """The convolutions and what joins them. Contrast, attention and the outputs need more than 8 bits."""
+    """The convolutions and what joins them. Attention and the outputs need more than 8 bits."""
     if "/head/" in node.name:
         # A block is one level deeper than the bare convolution that ends a branch.
         return node.name.count("/") > 5
-    return "/neck/" in node.name or "/backbone/" in node.name and "/contrast/" not in node.name
+    return "/neck/" in node.name or "/backbone/" in node.name and not any(part in node.name for part in DELICATE)
 
 
 def add_fourth_channel(graph: onnx.GraphProto) -> None:

@@ -73,7 +73,10 @@ class Crops(Dataset[Sample]):
         return self.scene.recolour(image, rng), animals
 
     def pixels(self, photo: Photo) -> np.ndarray:
-        if (image := self.decoded.get(photo.path)) is None and (image := photo.pixels()).nbytes < self.room:
+        if photo.path in self.decoded:
+            return self.decoded[photo.path]
+        image = photo.pixels()
+        if image.nbytes < self.room:
             self.decoded[photo.path], self.room = image, self.room - image.nbytes
         return image
 

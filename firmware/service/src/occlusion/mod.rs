@@ -165,25 +165,6 @@ impl Occlusion {
         let cover_in = |verdict| if let Verdict::Covered(cover) = verdict { cover } else { None };
         for (index, &Traced { track, bounds, measured, cut_off, .. }) in self.traced.iter().enumerate() {
             let (verdict, score) = (comparison.verdict(index), comparison.score(index));
-            if std::env::var_os("DBG").is_some() {
-                eprintln!(
-                    "DBG {track} {:.0}:{score:.2}/{:.2}{}{}",
-                    self.asked_s * 7.5,
-                    comparison.boxes[index].map_or(0.0, |i| job.found[i].covered),
-                    match verdict {
-                        Verdict::Clear => "",
-                        Verdict::Fragment => "F",
-                        _ => "C",
-                    },
-                    if cut_off {
-                        "|"
-                    } else if measured {
-                        ""
-                    } else {
-                        "?"
-                    }
-                );
-            }
             let (is_sure, is_fragment) = (score >= self.sure_score, verdict == Verdict::Fragment);
             tracker.second_opinion(track, Opinion { is_seen: score >= self.seen_score, is_sure, is_fragment });
             if !cut_off && (measured || verdict != Verdict::Clear) {

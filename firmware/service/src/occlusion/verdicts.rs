@@ -34,7 +34,7 @@ pub struct Comparison<'a> {
     found: &'a [Detection],
     class: usize,
     /// For each trunk, its box.
-    pub boxes: Vec<Option<usize>, MAX_ANIMALS>,
+    boxes: Vec<Option<usize>, MAX_ANIMALS>,
 }
 
 fn share_within(trunk: &Trunk, bounds: &Bounds) -> f64 {
