@@ -9,7 +9,7 @@ use trepang_service::{
     recording::{Identity, Models},
 };
 
-use crate::model::{self, MeasuringOptions};
+use crate::{embedded, model::MeasuringOptions};
 
 /// The options that were typed. One that was left at its default gives way to what a recording says.
 pub struct Typed(Vec<clap::Id>);
@@ -42,8 +42,10 @@ impl Typed {
 }
 
 fn identify(path: &Path) -> Result<Identity> {
-    if let Some((bytes, _)) = model::built_in(path) {
-        return Ok(Identity::new(path.display(), bytes));
+    if let Some(built_in) = embedded::built_in(path) {
+        let identity = Identity::new(path.display(), built_in.model);
+        embedded::release();
+        return Ok(identity);
     }
     let bytes = fs::read(path).with_context(|| format!("cannot read the model {}", path.display()))?;
     Ok(Identity::new(std::path::absolute(path)?.display(), &bytes))
@@ -66,7 +68,7 @@ impl MeasuringOptions {
         ] {
             let Some(then) = then.filter(|_| !typed.has(option)) else { continue };
             *path = (&then.name).into();
-            let is_here = model::built_in(path).is_some() || path.is_file();
+            let is_here = embedded::built_in(path).is_some() || path.is_file();
             ensure!(is_here, "it was recorded with {then}, which is not here: give --{}", option.replace('_', "-"));
             let now = identify(path)?;
             if now.sha256 != then.sha256 {

@@ -21,7 +21,8 @@ use trepang_vision::{
 
 use crate::{
     calibration::UnitOption,
-    model::{self, MeasuringOptions},
+    embedded,
+    model::MeasuringOptions,
     output,
     records::{Losses, rounded},
 };
@@ -45,7 +46,7 @@ pub struct Inspect {
 
 impl Inspect {
     pub fn run(self) -> Result<()> {
-        if model::built_in(&self.path).is_some()
+        if embedded::built_in(&self.path).is_some()
             || self.path.extension().is_some_and(|end| end.eq_ignore_ascii_case("onnx"))
         {
             return output::record(self.json, &ModelRecord::read(self.path)?);

@@ -8,6 +8,7 @@ mod completions;
 mod demo;
 mod detect;
 mod doctor;
+mod embedded;
 mod eval;
 mod identity;
 mod inspect;

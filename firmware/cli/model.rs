@@ -1,17 +1,13 @@
-//! Chooses the model and the ONNX Runtime library, and holds the ones that the binary embeds.
+//! Chooses the model and the ONNX Runtime library.
 
 use std::{
     borrow::Cow,
-    env,
-    fs::{self, File},
-    io::Write,
-    os::fd::IntoRawFd,
+    env, fs,
     path::{Path, PathBuf},
     sync::OnceLock,
 };
 
 use anyhow::{Context, Result};
-use rustix::fs::{MemfdFlags, memfd_create};
 use trepang_board::is_jetson;
 use trepang_infer::{Detector, Loading, ProviderChoice, Runtime, Threads, installed_gpu_library};
 use trepang_service::{
@@ -20,16 +16,10 @@ use trepang_service::{
     occlusion::{Pace, Switch},
     trunks::Trunks,
 };
-use trepang_vision::{geometry::Bounds, image::Image};
+use trepang_vision::image::Image;
 
-static TISC: &[u8] = include_bytes!("../../models/tisc.onnx");
-static TISC_INT8: &[u8] = include_bytes!("../../models/tisc-int8.onnx");
-static O2R: &[u8] = include_bytes!("../../models/o2r.onnx");
-static O2R_APPLE: &[u8] = include_bytes!("../../models/o2r-apple.onnx");
-static CPU_RUNTIME: &[u8] = include_bytes!(env!("TREPANG_BUNDLED_RUNTIME"));
-/// A simulated stereo frame, and the true box of the animal in its left eye.
-static KNOWN_FRAME: &[u8] = include_bytes!("../../models/known-frame.jpg");
-const KNOWN_ANIMAL: [[f64; 2]; 2] = [[224.0, 129.0], [300.0, 240.0]];
+use crate::embedded::{self, BuiltIn, KNOWN_FRAME, built_in};
+
 const RUNTIME_VARIABLE: &str = "ORT_DYLIB_PATH";
 
 #[derive(clap::Args)]
@@ -111,7 +101,7 @@ impl ModelOptions {
         }
         let library = match self.runtime.clone().or_else(|| is_jetson().then(installed_gpu_library)?) {
             Some(library) => library,
-            None => embedded_library().context("cannot unpack the built-in ONNX Runtime")?,
+            None => embedded::runtime_library().context("cannot unpack the built-in ONNX Runtime")?,
         };
         let runtime = Runtime::load(&library)?;
         Ok(LOADED.get_or_init(|| runtime))
@@ -119,9 +109,9 @@ impl ModelOptions {
 
     fn load(&self, runtime: &Runtime, path: &Path, threads: Threads) -> Result<(Detector, Vec<Detector>)> {
         let name = path.display();
-        let (model, known_animal) = match built_in(path) {
-            Some((model, known_animal)) => (Cow::Borrowed(model), known_animal),
-            None => (fs::read(path).with_context(|| format!("cannot read the model {name}"))?.into(), None),
+        let (model, for_cpu, known_animal) = match built_in(path) {
+            Some(BuiltIn { model, for_cpu, known_animal }) => (Cow::Borrowed(model), for_cpu, known_animal),
+            None => (fs::read(path).with_context(|| format!("cannot read the model {name}"))?.into(), None, None),
         };
         let (cache, mut frame) = (self.cache_folder(), Image::default());
         Jpeg::new(true)?.decode(KNOWN_FRAME, &mut frame)?;
@@ -129,7 +119,7 @@ impl ModelOptions {
         let loading = Loading {
             runtime,
             model: &model,
-            for_cpu: (path == Path::new("tisc")).then_some(TISC_INT8),
+            for_cpu,
             choice: self.provider,
             threads,
             cache: cache.as_deref(),
@@ -137,25 +127,8 @@ impl ModelOptions {
             known_animal,
         };
         let (detector, twins) = loading.load_copies().with_context(|| format!("cannot run the model {name}"))?;
+        embedded::release();
         log::info!("running {name} on {}", detector.provider());
         Ok((detector, twins))
     }
-}
-
-/// A built-in model's bytes, and what it must find in the known frame.
-pub fn built_in(name: &Path) -> Option<(&'static [u8], Option<Bounds>)> {
-    let animal = Some(Bounds::around(KNOWN_ANIMAL.map(Into::into)));
-    match name.to_str()? {
-        "tisc" => Some((TISC, animal)),
-        "o2r" => Some((O2R, animal)),
-        "o2r-apple" => Some((O2R_APPLE, None)),
-        _ => None,
-    }
-}
-
-/// An in-memory file needs no cache folder, and so works for any user on a read-only system.
-fn embedded_library() -> Result<PathBuf> {
-    let mut file = File::from(memfd_create("onnxruntime", MemfdFlags::CLOEXEC)?);
-    file.write_all(CPU_RUNTIME)?;
-    Ok(format!("/proc/self/fd/{}", file.into_raw_fd()).into())
 }

@@ -117,6 +117,8 @@ impl Plan<'_> {
         // Between frames a spinning thread would only take a core from decoding, and warm the housing.
         let builder = Session::builder(&runtime.environment)?
             .with_flush_to_zero()?
+            // The planned block would come on top of what the first run left in the arena, and gains no time.
+            .with_memory_pattern(self.provider != Provider::Cpu)?
             .with_config_entry("session.force_spinning_stop", "1")?;
         Ok(builder
             .with_intra_threads(self.threads.count())?
