@@ -1,5 +1,8 @@
 //! Follows animals from frame to frame, so that each gives one record.
 
+mod track;
+
+use track::Track;
 use trepang_wire::Flags;
 
 use crate::{
@@ -53,29 +56,6 @@ pub struct Opinion {
     pub is_fragment: bool,
 }
 
-#[derive(Debug, Default)]
-struct Track {
-    id: u32,
-    /// Where it should be now. `None` if the user names it in each frame.
-    expected: Option<Bounds>,
-    /// Its movement in a frame beyond the whole picture's: nearer things slide faster.
-    parallax: Pixel,
-    first_seen_s: f64,
-    last_seen_s: f64,
-    sightings: u32,
-    was_sure: bool,
-    had_length: bool,
-    /// How often the occlusion network has looked, and whether it ever saw an animal here.
-    opinions: u32,
-    was_seen: bool,
-    missed: u32,
-    /// Checks that found it to be a part of another track's animal, less those that did not.
-    fragment_votes: i32,
-    views: Views,
-    /// Where stereo last found it, and in which frame it last searched every depth.
-    depth: Option<(Disparities, u32)>,
-}
-
 /// A track after one more frame.
 #[derive(Clone, Copy)]
 pub struct Observed {
@@ -83,21 +63,6 @@ pub struct Observed {
     pub view: Result<View, Flags>,
     pub so_far: Option<Estimate>,
     pub is_first_length: bool,
-}
-
-impl Track {
-    fn is_animal(&self, least_sightings: u32) -> bool {
-        let is_disputed = self.fragment_votes > 0 || self.opinions >= 2 && !self.was_seen;
-        self.expected.is_none() || self.was_sure && self.sightings >= least_sightings && !is_disputed
-    }
-
-    fn overlap(&self, seen: &Bounds, frame: &Bounds) -> f64 {
-        self.expected.map_or(0.0, |expected| {
-            // A margin lets a thin box survive a slide of its own width.
-            let margin = 0.1 * expected.extent().max();
-            expected.clipped(frame).grown(margin).overlap(&seen.grown(margin))
-        })
-    }
 }
 
 pub struct Tracker {

@@ -1,5 +1,11 @@
 //! Views of pixels in the layout that a camera or decoder left them in, so that nothing is converted whole.
 
+mod colours;
+mod snapshot;
+
+use colours::Colours;
+pub use snapshot::Snapshot;
+
 use crate::{
     geometry::{Pixel, Size},
     simd::{LANES, Lanes, lanes},
@@ -159,21 +165,6 @@ pub(crate) fn mix(first: f32, second: f32, share: f32) -> f32 {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Colours {
-    zero: [f32; 3],
-    matrix: [[f32; 3]; 3],
-}
-
-impl Colours {
-    /// Turns one sample of each plane into red, green and blue, from 0 to 255.
-    #[inline(always)]
-    pub fn to_rgb(self, samples: [f32; 3]) -> [f32; 3] {
-        let [first, second, third] = [0, 1, 2].map(|plane| samples[plane] - self.zero[plane]);
-        self.matrix.map(|row| (row[0] * first + row[1] * second + row[2] * third).clamp(0.0, 255.0))
-    }
-}
-
-#[derive(Clone, Copy)]
 pub struct Picture<'a> {
     pub planes: [Plane<'a>; 3],
     format: Format,
@@ -227,16 +218,7 @@ impl<'a> Picture<'a> {
     }
 
     pub(crate) fn colours(&self) -> Colours {
-        let (black, luma, chroma) = match self.format {
-            Format::Grey | Format::Rgb => {
-                return Colours { zero: [0.0; 3], matrix: [[1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]] };
-            }
-            Format::Planar(_) => (0.0, 1.0, 1.0),
-            Format::Yuyv | Format::Uyvy | Format::Nv12 => (16.0, 255.0 / 219.0, 255.0 / 224.0),
-        };
-        let matrix = [[0.0, 1.402], [-0.344_136, -0.714_136], [1.772, 0.0]]
-            .map(|[blue, red]| [luma, blue * chroma, red * chroma]);
-        Colours { zero: [black, 128.0, 128.0], matrix }
+        Colours::of(self.format)
     }
 
     /// One pixel's colour, bilinear, for people to look at.
@@ -260,43 +242,6 @@ impl<'a> Picture<'a> {
                 *pixel = colours.to_rgb(samples).map(|channel| (channel + 0.5) as u8);
             }
         }
-    }
-}
-
-/// A copy of a picture that outlives its frame.
-pub struct Snapshot {
-    bytes: [Vec<u8>; 3],
-    /// The picture, less its bytes.
-    shape: Option<Picture<'static>>,
-}
-
-impl Snapshot {
-    /// Room for any format. Untouched pages cost nothing.
-    pub fn with_room_for(size: Size) -> Self {
-        Self { bytes: [(); 3].map(|()| Vec::with_capacity(3 * size.area())), shape: None }
-    }
-
-    pub fn copy(&mut self, picture: &Picture) {
-        for (bytes, plane) in self.bytes.iter_mut().zip(&picture.planes) {
-            bytes.clear();
-            (0..plane.size.height).for_each(|y| bytes.extend_from_slice(plane.row(y)));
-        }
-        let packed = |plane: Plane| Plane {
-            bytes: &[],
-            stride: plane.row(0).len(),
-            step: plane.step,
-            size: plane.size,
-            cell: plane.cell,
-        };
-        self.shape = Some(Picture { planes: picture.planes.map(packed), format: picture.format });
-    }
-
-    pub fn picture(&self) -> Option<Picture<'_>> {
-        let shape = self.shape?;
-        Some(Picture {
-            planes: [0, 1, 2].map(|index| Plane { bytes: &self.bytes[index], ..shape.planes[index] }),
-            ..shape
-        })
     }
 }
 
