@@ -40,7 +40,9 @@ impl Loading<'_> {
                 None => reference.insert(self.checked_on_cpu(self.model)?),
             };
             // A graph is faster, but needs every operator on the GPU; only trying shows whether they are.
-            let graphs: &[bool] = if provider == Provider::Openvino { &[false] } else { &[true, false] };
+            // It is recorded for one thread, so a detector that moves to a worker must do without.
+            let may_graph = provider != Provider::Openvino && self.threads == Threads::All;
+            let graphs: &[bool] = if may_graph { &[true, false] } else { &[false] };
             for &cuda_graph in graphs {
                 match self.attempt(provider, cuda_graph, cpu) {
                     Ok(detector) => return Ok(detector),

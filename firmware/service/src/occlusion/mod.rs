@@ -21,6 +21,7 @@ use worker::{Job, Worker};
 
 use crate::pipeline::Frame;
 
+/// A track that no check scores this high is not an animal.
 const SEEN: f32 = 0.4;
 const INTERVAL_S: f64 = 0.65;
 /// A routine check has this long to answer. A new track's is wanted at once.
