@@ -30,13 +30,21 @@ fn node(operator: &str, inputs: &[&str], output: &str) -> Vec<u8> {
     )
 }
 
+/// OpenVINO draws these itself. It leaves the other random operators to the CPU, where every session draws the same.
+fn random_normal(shape: &[u64], output: &str) -> Vec<u8> {
+    const INTEGERS: u64 = 7;
+    let attribute =
+        [nested(1, "shape"), shape.iter().flat_map(|&side| number(8, side)).collect(), number(20, INTEGERS)];
+    nested(1, [nested(2, output), nested(4, "RandomNormal"), nested(5, attribute.concat())].concat())
+}
+
 pub struct Model {
     /// Zero is a dynamic side.
     pub input: Vec<u64>,
     /// The output, less its leading batch axis.
     pub table: Vec<Vec<f32>>,
     pub half_precision: bool,
-    /// Multiplies the table by new random numbers on each run, as a broken engine might.
+    /// Multiplies the table by random numbers, as a broken engine might.
     pub erratic: bool,
     pub metadata: Vec<(&'static str, &'static str)>,
 }
@@ -63,9 +71,12 @@ impl Model {
             let sides = shape.map(|side| number(1, side)).concat();
             [
                 match self.erratic {
-                    true => {
-                        [node("RandomUniformLike", &[name], "noise"), node("Mul", &[name, "noise"], output)].concat()
-                    }
+                    true => [
+                        random_normal(&shape, "signed"),
+                        node("Abs", &["signed"], "noise"),
+                        node("Mul", &[name, "noise"], output),
+                    ]
+                    .concat(),
                     false => node("Identity", &[name], output),
                 },
                 nested(5, [sides, number(2, element), nested(8, name), nested(9, raw.collect::<Vec<_>>())].concat()),
