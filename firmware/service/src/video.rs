@@ -114,6 +114,8 @@ impl Decoding {
         // The crop fails if the frames change size, where ffmpeg would rescale them and so spoil every length.
         // Renumbering stops ffmpeg from repeating or dropping frames. Its option for that differs between versions.
         let filters = format!("crop='iw*eq(iw,{width})*eq(ih,{height})':exact=1,setpts=N/TB");
+        // With more threads for its output, ffmpeg loses the frames still under way when it stops on an error.
+        command.args(["-threads", "1"]);
         command.args(["-map", "0:V:0", "-vf", &filters, "-r", "1", "-f", "rawvideo", "-pix_fmt", "rgb24", "-"]);
         let mut ffmpeg = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().context(NOT_INSTALLED)?;
         let complaints = ffmpeg.stderr.take().map(|pipe| {
