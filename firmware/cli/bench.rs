@@ -8,7 +8,10 @@ use std::{
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize, de::value::StrDeserializer};
-use trepang_bench::timing::{Footage, INFERENCE, STAGES};
+use trepang_bench::{
+    statistics::quantile,
+    timing::{Footage, INFERENCE, STAGES},
+};
 use trepang_board::camera::PixelFormat;
 use trepang_service::occlusion::Pace;
 use trepang_vision::geometry::Size;
@@ -106,11 +109,9 @@ fn peak_memory_bytes() -> Result<usize> {
 
 impl Spread {
     fn of(stage: &'static str, times: impl Iterator<Item = Duration>) -> Self {
-        let mut times: Vec<_> = times.collect();
-        times.sort();
-        let within = |share: f64| times.get(((share * times.len() as f64).ceil() as usize).saturating_sub(1));
+        let times_ms: Vec<_> = times.map(|time| 1e3 * time.as_secs_f64()).collect();
         let [p50_ms, p99_ms, worst_ms] =
-            [0.5, 0.99, 1.0].map(|share| within(share).map_or(0.0, |time| rounded(1e3 * time.as_secs_f64(), 3)));
+            [0.5, 0.99, 1.0].map(|share| rounded(quantile(times_ms.iter().copied(), share).unwrap_or_default(), 3));
         Self { stage, p50_ms, p99_ms, worst_ms }
     }
 }

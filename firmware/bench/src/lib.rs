@@ -6,7 +6,7 @@ pub mod evaluation;
 pub mod overlay;
 mod plot;
 pub mod simulator;
-mod statistics;
+pub mod statistics;
 pub mod survey;
 pub mod tally;
 pub mod timing;

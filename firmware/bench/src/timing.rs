@@ -8,6 +8,7 @@ use trepang_service::{
     allocations,
     decode::Jpeg,
     link::Link,
+    live::feed::raw_format,
     occlusion::Pace,
     pipeline::{Frame, Pipeline},
     replay::{Event, Replay},
@@ -15,11 +16,7 @@ use trepang_service::{
     source::{Source, StereoImage},
     trunks::{Finder, Subjects, Trunks},
 };
-use trepang_vision::{
-    camera::Rig,
-    geometry::Size,
-    image::{Format, Layout},
-};
+use trepang_vision::{camera::Rig, geometry::Size, image::Layout};
 
 use crate::simulator::{Dive, camera_bytes};
 
@@ -125,7 +122,7 @@ impl Source for Footage {
     fn read(&mut self, index: usize, out: &mut StereoImage) -> Result<()> {
         let bytes = &self.takes[(index % (2 * TAKES - 2)).abs_diff(TAKES - 1)];
         out.side_by_side = true;
-        let Some(format): Option<Format> = trepang_service::live::feed::raw_format(self.format) else {
+        let Some(format) = raw_format(self.format) else {
             return self.jpeg.decode(bytes, &mut out.images[0]);
         };
         let both = Size::new(2 * self.rig.size.width, self.rig.size.height);

@@ -54,7 +54,7 @@ impl Loading<'_> {
         Err(InferError::Provider { provider: format!("{:?}", self.choice).to_lowercase(), cause })
     }
 
-    pub fn on_cpu(&self) -> Result<Detector, InferError> {
+    fn on_cpu(&self) -> Result<Detector, InferError> {
         self.checked_on_cpu(self.for_cpu.unwrap_or(self.model))
     }
 
@@ -118,7 +118,7 @@ impl Loading<'_> {
         outcome
     }
 
-    /// Takes the pictures in turn, twice: a CUDA graph is recorded on an twins run and must follow later inputs.
+    /// Takes the pictures in turn, twice: a CUDA graph is recorded on an early run and must follow later inputs.
     fn compare(&self, detector: &mut Detector, cpu: &mut Detector) -> Result<(), InferError> {
         for picture in self.known.iter().chain(&self.known) {
             let expected = cpu.detect(picture, 0.001, None)?.next();
