@@ -25,3 +25,9 @@ def fitter() -> np.ndarray:
 
 def arc_length(control: np.ndarray) -> float:
     return float(np.linalg.norm(np.diff(basis() @ control, axis=0), axis=1).sum())
+
+
+def evenly(points: np.ndarray, count: int) -> np.ndarray:
+    """`count` points at equal distances along a polyline."""
+    along = np.r_[0, np.linalg.norm(np.diff(points, axis=0), axis=1).cumsum()]
+    return np.stack([np.interp(np.linspace(0, along[-1], count), along, axis) for axis in points.T], 1)

@@ -1,16 +1,20 @@
-"""Train TISC-Net and O2RNet, and export them for Trepang."""
+"""Label trunks, train Trepang's networks, and export them."""
 
 import argparse
 import sys
+from functools import partial
 from pathlib import Path
 
 import cv2
 import torch
 
 from .export import export
+from .label import Labelling, label
 from .labels import DataError
 from .networks import SIZES
+from .outline import SAM
 from .scenes import SCENES
+from .tisc import PARTS
 from .train import Recipe, train
 
 
@@ -34,14 +38,25 @@ def width_by_height(text: str) -> tuple[int, int]:
 def parser() -> argparse.ArgumentParser:
     root = argparse.ArgumentParser(prog="trepang-training", description=__doc__)
     commands = root.add_subparsers(dest="command", required=True)
-    shows_defaults = argparse.ArgumentDefaultsHelpFormatter
-    add = commands.add_parser(
-        "train", help="train, or resume the run in --out", formatter_class=shows_defaults
-    ).add_argument
+    on_data = argparse.ArgumentParser(add_help=False)
+    add = on_data.add_argument
     add("data", type=Path, nargs="+", help="COCO or VGG Image Annotator .json, or Ultralytics .yaml")
+    add("--device", default="cuda" if torch.cuda.is_available() else "cpu", help="a PyTorch device")
+    add("--bfloat16", action="store_true", help="faster on recent GPUs and on CPUs with AVX-512 BF16 or AMX")
+    data_command = partial(
+        commands.add_parser, parents=[on_data], formatter_class=argparse.ArgumentDefaultsHelpFormatter
+    )
+    add = data_command("label", help="give boxed animals model-labelled trunks, with sheets to check").add_argument
+    add("--out", type=Path, required=True, help="the folder for labels.json and the sheets")
+    add("--split", default="train", help="which part of an Ultralytics set")
+    add("--class", dest="kind", metavar="NAME", help="the class to label, if not the first")
+    add("--reject", type=positive, nargs="+", default=[], metavar="N", help="pictures whose trunks look wrong")
+    add("--sam", default=SAM, help="a SAM 2 model: its name on Hugging Face, or a folder")
+    add = data_command("train", help="train, or resume the run in --out").add_argument
     add("--val", type=Path, nargs="+", default=[], help="sets to score during the run")
     add("--out", type=Path, required=True, help="the run's folder")
     add("--size", choices=SIZES, default="mobile", type=str.lower, help="TISC-Net's sizes, then O2RNet's")
+    add("--without", choices=PARTS, nargs="+", default=[], type=str.lower, help="parts of TISC-Net to leave out")
     add("--expansion", type=positive, default=1, help="O2RNet's t: steps of feature expansion")
     add("--occludee-weight", type=share, default=0.25, help="O2RNet's λ₂; 0 leaves out the occludee branch")
     add("--scene", choices=SCENES, default="seabed", help="how colour and scale are varied")
@@ -54,8 +69,6 @@ def parser() -> argparse.ArgumentParser:
     add("--validate-every", type=positive, default=1000, help="steps between scores")
     add("--workers", type=int, default=1, help="processes that prepare crops")
     add("--seed", type=int, default=0, help="fixes the crops and the first weights")
-    add("--device", default="cuda" if torch.cuda.is_available() else "cpu", help="a PyTorch device")
-    add("--bfloat16", action="store_true", help="faster on recent GPUs and on CPUs with AVX-512 BF16 or AMX")
     add(
         "--pretrained",
         action=argparse.BooleanOptionalAction,
@@ -76,7 +89,12 @@ def main(argv: list[str] | None = None) -> None:
     arguments = vars(parser().parse_args(argv))
     cv2.setNumThreads(0)  # Its pool would only fight PyTorch's.
     try:
-        if arguments.pop("command") == "train":
+        command = arguments.pop("command")
+        if command == "label":
+            outcomes = label(Labelling(**arguments))
+            print(", ".join(f"{count} {outcome}" for outcome, count in outcomes.most_common()) or "nothing to label")
+            print(f"wrote {arguments['out'] / 'labels.json'}; check the sheets beside it")
+        elif command == "train":
             train(Recipe(**arguments))
         else:
             difference = export(arguments.pop("checkpoint"), size=arguments.pop("input"), **arguments)

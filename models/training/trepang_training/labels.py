@@ -172,13 +172,17 @@ def read_ultralytics(path: Path, split: str) -> Labelled:
     return Labelled(list(classes.values()), [Photo(image, read_text_labels(image, classes)) for image in images])
 
 
+def picture_size(path: Path) -> tuple[int, int]:
+    with Image.open(path) as opened:
+        return ImageOps.exif_transpose(opened).size
+
+
 def read_text_labels(image: Path, classes: dict[int, str]) -> list[Animal]:
     """The labels lie under `labels` where the image lies under `images`. No file means no animals."""
     labels = Path("/labels/".join(image.absolute().as_posix().rsplit("/images/", 1))).with_suffix(".txt")
     if not labels.exists():
         return []
-    with Image.open(image) as opened:
-        size = np.array(ImageOps.exif_transpose(opened).size, np.float32)
+    size = np.array(picture_size(image), np.float32)
     animals = []
     for number, line in enumerate(labels.read_text("utf-8-sig").splitlines(), 1):
         if not line.strip():

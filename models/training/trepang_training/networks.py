@@ -1,31 +1,36 @@
-"""What training and export need from either network."""
+"""What training and export need from each network."""
 
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from . import o2r, tisc
+from . import o2r, refiner, tisc
 from .loss import WEIGHTS, losses
 from .o2r import O2RNet
 from .o2r_loss import o2r_losses
-from .targets import Targets
+from .refiner import Refiner, refiner_losses
 from .tisc import TiscNet
 
-Network = TiscNet | O2RNet
-SIZES = (*tisc.SIZES, *o2r.SIZES)
+Network = TiscNet | O2RNet | Refiner
+SIZES = (*tisc.SIZES, *o2r.SIZES, refiner.SIZE)
 
 
 def build(identity: dict[str, Any], pretrained: bool = False) -> Network:
     size, classes = identity["size"], len(identity["classes"])
+    if size == refiner.SIZE:
+        return Refiner()
     if size in o2r.SIZES:
         return O2RNet(size, classes, pretrained, identity["expansion"], identity["occludee_weight"])
-    return TiscNet(size, classes, pretrained)
+    return TiscNet(size, classes, pretrained, identity.get("without", []))
 
 
-def weighted_losses(network: Network, images: Tensor, targets: Targets) -> dict[str, Tensor]:
+def weighted_losses(network: Network, images: Tensor, targets: Any) -> dict[str, Tensor]:
+    if isinstance(network, Refiner):
+        return refiner_losses(network(images), targets)
     if isinstance(network, O2RNet):
         return o2r_losses(network, images, targets)
     raw = network(images)
+    weights = WEIGHTS | ({"endpoints": 0.0} if "endpoint-loss" in network.without else {})
     with torch.autocast(images.device.type, enabled=False):
-        return {name: WEIGHTS[name] * term for name, term in losses(raw, targets).items()}
+        return {name: weights[name] * term for name, term in losses(raw, targets).items()}

@@ -1,5 +1,6 @@
 """TISC-Net: backbone, path-aggregation neck with EMA, and the Bézier head."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from math import ceil
@@ -33,6 +34,8 @@ PAPER_SIZES = {
     "x-p6": PaperSize(1.00, 1.25, 512, (64, 128, 256, 512, 768, 1024)),
 }
 SIZES = ("mobile", *PAPER_SIZES)
+# What the paper's ablations leave out.
+PARTS = ("frelu", "ema", "endpoint-loss")
 
 
 class Neck(nn.Module):
@@ -59,22 +62,26 @@ class Neck(nn.Module):
 class TiscNet(nn.Module):
     """Takes RGB from 0 to 1. `mobile` keeps FReLU and EMA only where they cost little on a CPU."""
 
-    def __init__(self, size: str, classes: int, pretrained: bool = False) -> None:
+    def __init__(self, size: str, classes: int, pretrained: bool = False, without: Sequence[str] = ()) -> None:
         super().__init__()
+        self.without = without
+        attention = nn.Identity if "ema" in without else MultiScaleAttention
         self.backbone: MobileNet | Darknet
         if size == "mobile":
             self.backbone = MobileNet(pretrained)
             widths = self.backbone.widths
             self.neck = Neck(widths, 1, relu)
-            refiners = [nn.Identity(), FReLU(widths[1]), MultiScaleAttention(widths[2], 8)]
+            middle = nn.Identity() if "frelu" in without else FReLU(widths[1])
+            refiners = [nn.Identity(), middle, attention(widths[2], 8)]
             self.head = BezierHead(widths, classes, relu, slim=True)
         else:
             paper = PAPER_SIZES[size]
-            self.backbone = Darknet(paper.widths(), paper.depth, FReLU)
+            funnel: Activation = relu if "frelu" in without else FReLU
+            self.backbone = Darknet(paper.widths(), paper.depth, funnel)
             widths = self.backbone.widths
-            self.neck = Neck(widths, round(3 * paper.depth), FReLU)
-            refiners = [MultiScaleAttention(width, 32) for width in widths]
-            self.head = BezierHead(widths, classes, FReLU, slim=False)
+            self.neck = Neck(widths, round(3 * paper.depth), funnel)
+            refiners = [attention(width, 32) for width in widths]
+            self.head = BezierHead(widths, classes, funnel, slim=False)
         self.refiners = nn.ModuleList(refiners)
         self.largest_stride = 4 * 2 ** len(widths)
 

@@ -12,13 +12,15 @@ import torch
 from torch.utils.data import DataLoader
 from tqdm import tqdm
 
-from . import checkpoint, o2r
+from . import checkpoint, o2r, refiner
 from .backbones import MobileNet
-from .labels import DataError, read_sets
+from .labels import DataError, Labelled, read_sets
 from .networks import Network, build, weighted_losses
+from .refiner import Refiner
 from .samples import Crops
 from .scenes import SCENES
-from .targets import Targets, collate
+from .strips import Strips, collate_strips
+from .targets import collate
 from .validate import validate
 
 CHECKPOINT_EVERY = 100
@@ -33,6 +35,7 @@ class Recipe:
     val: list[Path]
     out: Path
     size: str
+    without: list[str]
     expansion: int
     occludee_weight: float
     scene: str
@@ -73,6 +76,15 @@ def follow(averaged: Network, network: Network, step: int) -> None:
             slow.lerp_(fast, share)
 
 
+def batches(recipe: Recipe, data: Labelled, first: int) -> DataLoader[Any]:
+    indices = range(first * recipe.batch, recipe.steps * recipe.batch)
+    loader = partial(DataLoader, batch_size=recipe.batch, sampler=indices, num_workers=recipe.workers)
+    if recipe.size == refiner.SIZE:
+        return loader(Strips(data.photos, recipe.seed), collate_fn=collate_strips)
+    crops = Crops(data, SCENES[recipe.scene], recipe.input, recipe.crop, recipe.overlaps, recipe.seed)
+    return loader(crops, collate_fn=partial(collate, classes=data.classes))
+
+
 def train(recipe: Recipe) -> None:
     """Trains into `recipe.out`, and resumes from the checkpoint there if there is one."""
     data = read_sets(recipe.data, "train")
@@ -82,12 +94,14 @@ def train(recipe: Recipe) -> None:
     identity: dict[str, Any] = {"size": recipe.size, "classes": data.classes}
     if recipe.size in o2r.SIZES:
         identity |= {"expansion": recipe.expansion, "occludee_weight": recipe.occludee_weight}
+    else:
+        identity["without"] = sorted(recipe.without)
     for key, value in identity.items():
-        if saved and saved[key] != value:
-            raise DataError(f"{last} has the {key} {saved[key]}, not {value}; choose another --out")
+        if saved and saved.get(key, []) != value:
+            raise DataError(f"{last} has the {key} {saved.get(key, [])}, not {value}; choose another --out")
     torch.manual_seed(recipe.seed)
     network = build(identity, recipe.pretrained and not saved and not recipe.start_from)
-    if any(side % network.largest_stride for side in (*recipe.input, recipe.crop)):
+    if not isinstance(network, Refiner) and any(side % network.largest_stride for side in (*recipe.input, recipe.crop)):
         raise DataError(f"--input and --crop must be multiples of {network.largest_stride}")
     if recipe.start_from and not saved:
         start_from(network, recipe.start_from, recipe.size)
@@ -100,22 +114,16 @@ def train(recipe: Recipe) -> None:
         optimiser.load_state_dict(saved["optimiser"])
         first = saved["step"]
     recipe.out.mkdir(parents=True, exist_ok=True)
-    batches = DataLoader(
-        Crops(data, SCENES[recipe.scene], recipe.input, recipe.crop, recipe.overlaps, recipe.seed),
-        recipe.batch,
-        sampler=range(first * recipe.batch, recipe.steps * recipe.batch),
-        num_workers=recipe.workers,
-        collate_fn=partial(collate, classes=data.classes),
-    )
+    backbone = getattr(network, "backbone", None)
     stem_settles_after = 0 if recipe.start_from else min(STEM_SETTLES_AFTER, recipe.steps // 10)
-    progress = tqdm(batches, initial=first, total=recipe.steps, unit="step", mininterval=2)
+    progress = tqdm(batches(recipe, data, first), initial=first, total=recipe.steps, unit="step", mininterval=2)
     for step, (images, targets) in enumerate(progress, first + 1):
         torch.manual_seed(recipe.seed * recipe.steps + step)  # O2RNet samples proposals, and must resume exactly.
-        if isinstance(network.backbone, MobileNet) and recipe.pretrained and step > stem_settles_after:
-            network.backbone.settle()
+        if isinstance(backbone, MobileNet) and recipe.pretrained and step > stem_settles_after:
+            backbone.settle()
         for group in optimiser.param_groups:
             group["lr"] = recipe.rate * rate_factor(step - 1, recipe.steps)
-        targets = Targets(*(column.to(recipe.device) for column in targets))
+        targets = type(targets)(*(column.to(recipe.device) for column in targets))
         with torch.autocast(torch.device(recipe.device).type, torch.bfloat16, enabled=recipe.bfloat16):
             terms = weighted_losses(network, images.to(recipe.device) / 255, targets)
         loss = torch.stack(list(terms.values())).sum()

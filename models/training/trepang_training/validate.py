@@ -11,12 +11,15 @@ from .geometry import letterbox
 from .labels import Photo
 from .networks import Network
 from .o2r import BothBranches, O2RNet
-from .tisc import Decoded
+from .refiner import Refiner, RefinerOutputs
+from .strips import Strips, collate_strips
+from .tisc import Decoded, TiscNet
 
 SURE = 0.85
+REFINED_PAIRS = 400
 
 
-def candidates(network: Network, image: Tensor) -> tuple[Tensor, Tensor, Tensor | None]:
+def candidates(network: TiscNet | O2RNet, image: Tensor) -> tuple[Tensor, Tensor, Tensor | None]:
     """Boxes, first-class scores and trunks. O2RNet's are its occluders: Trepang does the merging."""
     if isinstance(network, O2RNet):
         rows = BothBranches(network, 96).eval()(image)[0][0].cpu()
@@ -26,10 +29,29 @@ def candidates(network: Network, image: Tensor) -> tuple[Tensor, Tensor, Tensor 
     return box_convert(rows[:, :4], "cxcywh", "xyxy"), rows[:, 4], rows[:, -15:].unflatten(1, (5, 3))[..., :2]
 
 
+def refiner_scores(network: Refiner, photos: list[Photo], device: torch.device) -> dict[str, float]:
+    """The mean relative error of the length from tip to tip, as given and as refined, on made-up relief."""
+    strips = Strips(photos, 0)
+    stacks, truth = collate_strips([strips[index] for index in range(REFINED_PAIRS)])
+    points, facts = (output.cpu() for output in RefinerOutputs(network).eval()(stacks.to(device) / 255))
+    true, found = ((tips[:, -1, 0] - tips[:, 0, 0])[truth.cut == 0] for tips in (truth.points, points))
+    breadth, sigma, _ = facts[truth.cut == 0].T
+    scores = {
+        "given_error": (1 / true - 1).abs(),
+        "refined_error": (found / true - 1).abs(),
+        "breadth_error": (breadth / truth.breadth[truth.cut == 0] - 1).abs(),
+        "within_2_sigma": (found - true).abs() < 2 * sigma,
+        "cut_missed": facts[truth.cut == 1, 2] < 0.5,
+    }
+    return {name: float(values.float().mean()) for name, values in scores.items()}
+
+
 @torch.no_grad()
 def validate(network: Network, photos: list[Photo], kind: str, size: tuple[int, int]) -> dict[str, float]:
     """AP50, the score above which `SURE` of the boxes are right, and the mean relative error of trunk lengths."""
     device = next(network.parameters()).device
+    if isinstance(network, Refiner):
+        return refiner_scores(network, photos, device)
     ranked, errors, total = [], [], 0
     for photo in photos:
         image, animals = letterbox(photo.pixels(), [a for a in photo.animals if a.kind == kind], size)

@@ -1,0 +1,75 @@
+"""Outlines a boxed animal with SAM 2.1."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+import torch
+
+SAM = "facebook/sam2.1-hiera-tiny"
+# The crop's side, in longer sides of the box.
+CONTEXT = 2.0
+IMAGENET_MEAN, IMAGENET_DEVIATION = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])
+MASK_SIDE = 192
+# A finer input takes ten times as long, and outlined these small, blurred animals no better.
+SAM_SIDE = 384
+# Spines and wisps thinner than this share of the body are not part of its length.
+THINNEST = 0.3
+
+
+@dataclass
+class Body:
+    """A mask of one connected body, and where it lies: photo = `corner` + `scale` × mask."""
+
+    mask: np.ndarray
+    corner: np.ndarray
+    scale: float
+    confidence: float
+
+
+def stretched(crop: np.ndarray) -> np.ndarray:
+    """Each channel over its whole range, because SAM has seen little green water."""
+    low, high = np.percentile(crop[::4, ::4], [1, 99], (0, 1))
+    return ((crop - low) / np.maximum(high - low, 8)).clip(0, 1)
+
+
+def largest_part(mask: np.ndarray) -> np.ndarray:
+    """With its holes filled."""
+    contours, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    return cv2.fillPoly(np.zeros_like(mask), sorted(contours, key=cv2.contourArea)[-1:], (1,))
+
+
+def without_spines(mask: np.ndarray) -> np.ndarray:
+    radius = int(THINNEST * cv2.distanceTransform(np.pad(mask, 1), cv2.DIST_L2, 5).max())
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius + 1,) * 2)
+    return largest_part(cv2.morphologyEx(mask, cv2.MORPH_OPEN, disc))
+
+
+class Outliner:
+    def __init__(self, model: str, device: str, bfloat16: bool) -> None:
+        from transformers import Sam2Config, Sam2Model  # Takes seconds, which other commands need not wait.
+
+        config = Sam2Config.from_pretrained(model)
+        config.prompt_encoder_config.image_size = SAM_SIDE
+        config.vision_config.backbone_feature_sizes = [[SAM_SIDE // stride] * 2 for stride in (4, 8, 16)]
+        self.device, self.bfloat16 = torch.device(device), bfloat16
+        self.sam = Sam2Model.from_pretrained(model, config=config).to(self.device).eval()
+
+    @torch.no_grad()
+    def body(self, image: np.ndarray, box: np.ndarray) -> Body:
+        extent = CONTEXT * max(float((box[2:] - box[:2]).max()), 1)
+        corner, zoom = (box[:2] + box[2:] - extent) / 2, SAM_SIDE / extent
+        matrix = np.c_[np.eye(2) * zoom, (0.5 - corner) * zoom - 0.5]
+        crop = cv2.warpAffine(image, matrix, (SAM_SIDE,) * 2, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+        pixels = ((stretched(crop) - IMAGENET_MEAN) / IMAGENET_DEVIATION).transpose(2, 0, 1)[None]
+        prompt = ((box - np.tile(corner, 2)) * zoom)[None, None]
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16):
+            features = self.sam.get_image_embeddings(torch.tensor(pixels, dtype=torch.float32, device=self.device))
+        found = self.sam(
+            image_embeddings=[level.float() for level in features],
+            input_boxes=torch.tensor(prompt, dtype=torch.float32, device=self.device),
+        )
+        confidence, best = found.iou_scores[0, 0].max(0)
+        logits = cv2.resize(found.pred_masks[0, 0, best].cpu().numpy(), (MASK_SIDE,) * 2)
+        mask = without_spines(largest_part((logits > 0).astype(np.uint8)))
+        return Body(mask, corner, extent / MASK_SIDE, float(confidence))

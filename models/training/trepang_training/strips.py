@@ -1,0 +1,135 @@
+"""The refiner's input: both eyes, straightened along a trunk that is a little wrong. docs/refiner.md defines it."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+from torch.utils.data import Dataset
+
+from .bezier import SAMPLES, basis, evenly, fitter
+from .labels import DataError, Photo
+from .relief import PATCH_LENGTH, Pair, film, look_up
+from .samples import Pool
+
+COLUMNS, ROWS = 128, 48
+# The columns from one tip of the given trunk to the other.
+SPAN = 80
+# The heights above the ridge at which the right eye is laid on the left, in lengths of the trunk.
+LEVELS = np.array([0.14, 0.07, 0, -0.07, -0.14, -0.21, -0.31, -0.45], np.float32)
+POINTS = 7
+ALONG = (np.arange(COLUMNS) - (COLUMNS - 1) / 2) / SPAN + 0.5
+ACROSS = (np.arange(ROWS) - (ROWS - 1) / 2) / SPAN
+# Filming costs more than the network does, so each pair serves twice.
+GUESSES = 2
+
+
+class Truth(NamedTuple):
+    """Along and across the given trunk, in lengths of it."""
+
+    points: Tensor
+    breadth: Tensor
+    cut: Tensor
+    mask: Tensor
+
+
+def extended(values: np.ndarray, along: np.ndarray) -> np.ndarray:
+    """Interpolates rows that are evenly spread from 0 to 1, and goes straight on beyond the ends."""
+    last, inner = len(values) - 1, (len(values) - 1) // 6
+    slopes = (values[[inner, last]] - values[[0, last - inner]]) * last / inner
+    within = np.stack([np.interp(along, np.linspace(0, 1, last + 1), column) for column in values.T], 1)
+    return within + np.outer(along.clip(None, 0), slopes[0]) + np.outer((along - 1).clip(0), slopes[1])
+
+
+def frame_of(line: np.ndarray, along: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The points `along` a line, and at each a normal as long as the line."""
+    heading = extended(line, along + 0.08) - extended(line, along - 0.08)
+    length = np.linalg.norm(np.diff(line, axis=0), axis=1).sum()
+    return extended(line, along), heading[:, ::-1] * [-1, 1] * length / np.linalg.norm(heading, axis=1, keepdims=True)
+
+
+def guessed(line: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The true line with a detector's errors: mostly a few percent, and now and then a quarter of the body."""
+    skill = rng.choice([1, 1, 1, 1.7])
+    tips = (skill * 0.045 * rng.standard_t(4, 2)).clip([-0.3, -0.2], [0.2, 0.3]) + [0, 1]
+    centres, normals = frame_of(line, np.linspace(tips[0], tips[1], SAMPLES))
+    sideways = basis() @ (skill * (0.015 * rng.standard_t(4) + rng.standard_t(5, 5) * [0.035, 0.03, 0.04, 0.03, 0.035]))
+    return evenly(basis() @ fitter() @ (centres + normals * sideways.clip(-0.18, 0.18)[:, None]), SAMPLES)
+
+
+def fitted_ridge(pair: Pair, line: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The disparities that stereo would find along `line`: smooth, and drawn to wherever there is texture."""
+    along = np.linspace(-1, 1, SAMPLES)
+    seen = look_up(pair.disparity, *line.T[:, None].astype(np.float32))[0]
+    past_shoulder = ((np.abs(along) - 1) * PATCH_LENGTH / pair.breadth + 1).clip(0, 0.9)
+    seen += pair.parallax * pair.breadth / 2 * (1 - np.sqrt(1 - past_shoulder**2) * (1 - 0.1 * along**2))
+    weights, terms = np.exp(rng.normal(0, 0.6, SAMPLES)) * (np.abs(along) < 0.9), np.vander(along, rng.choice([3, 4]))
+    for _ in range(2):
+        ridge = terms @ np.linalg.lstsq(terms * weights[:, None], seen * weights)[0]
+        weights = weights / (1 + np.square((ridge - seen) / (4 * pair.parallax)))
+    return ridge + np.polyval(rng.normal(0, 0.12, 3), along)
+
+
+def framed(pair: Pair, line: np.ndarray, rng: np.random.Generator) -> tuple[list[np.ndarray], np.ndarray, bool]:
+    """Puts the picture's edge near the animal or through it. Gives the eyes, what is left of `line`, and if it is cut."""
+    axis, sign = int(rng.integers(2)), int(rng.choice([-1, 1]))
+    edge = (sign * pair.line[:, axis]).max() + PATCH_LENGTH * rng.choice([rng.uniform(-0.45, 0), rng.uniform(0, 0.2)])
+    inside = np.flatnonzero(sign * line[:, axis] < edge - PATCH_LENGTH * rng.uniform(0, 0.08))
+    if len(inside) < 0.45 * SAMPLES:
+        return pair.eyes, line, False
+    line = line[inside[0] : inside[-1] + 1].copy()
+    line[:, axis] = sign * np.minimum(sign * line[:, axis], edge - 1)
+    # A side of the picture cuts only one eye, and a top or bottom cuts both.
+    edges = [edge, edge + rng.normal(0, 5) if axis else np.inf][:: 1 if axis or sign > 0 else -1]
+    eyes = []
+    for eye, limit in zip(pair.eyes, edges, strict=True):
+        kept = (sign * np.minimum(sign * np.arange(eye.shape[1 - axis]), limit)).astype(int)
+        eyes.append(eye.take(kept, 1 - axis, mode="clip"))
+    return eyes, evenly(line, SAMPLES), bool((sign * pair.line[:, axis]).max() > edge)
+
+
+def strips(pair: Pair, rng: np.random.Generator) -> tuple[np.ndarray, Truth]:
+    eyes, line, cut = pair.eyes, guessed(pair.line, rng), False
+    if rng.random() < 0.25:
+        eyes, line, cut = framed(pair, line, rng)
+    centres, normals = frame_of(line, ALONG)
+    x, y = (centres + ACROSS[:, None, None] * normals).transpose(2, 0, 1).astype(np.float32, order="C")
+    length = float(np.linalg.norm(normals[0]))
+    ridge = extended(fitted_ridge(pair, line, rng)[:, None], ALONG).T
+    shifts = (ridge + LEVELS[:, None] * length * pair.parallax).astype(np.float32)
+    right = look_up(eyes[1], (x - shifts[:, None]).reshape(-1, COLUMNS), np.tile(y, (len(LEVELS), 1)))
+    stack = np.r_[look_up(eyes[0], x, y), right].reshape(-1, ROWS, COLUMNS)
+
+    offsets = pair.line[:, None] - centres
+    nearest = np.square(offsets).sum(2).argmin(1)
+    offset, normal = offsets[np.arange(SAMPLES), nearest] / length**2, normals[nearest]
+    along, across = ALONG[nearest] + (offset * normal[:, ::-1] * [1, -1]).sum(1), (offset * normal).sum(1)
+    places = np.linspace(along[0], along[-1], POINTS)
+    points = np.c_[places, np.interp(places, np.maximum.accumulate(along), across)]
+    truth = (points, pair.breadth / length, cut, look_up(pair.mask, x, y)[::2, ::2])
+    return stack, Truth(*(torch.tensor(value, dtype=torch.float32) for value in truth))
+
+
+class Strips(Dataset[list[tuple[np.ndarray, Truth]]]):
+    """Each item depends only on the seed and its index."""
+
+    def __init__(self, photos: list[Photo], seed: int) -> None:
+        self.pool = Pool(
+            photos, lambda photo: [a for a in photo.animals if a.trunk is not None and a.outline is not None and a.breadth]
+        )
+        if not self.pool.photos:
+            raise DataError("the refiner needs animals with a trunk, an outline and a breadth, as `label` gives")
+        self.seed, self.grey = seed, lru_cache(4000)(lambda path: cv2.cvtColor(Photo(path, []).pixels(), cv2.COLOR_RGB2GRAY))
+
+    def __getitem__(self, index: int) -> list[tuple[np.ndarray, Truth]]:
+        rng = np.random.default_rng([self.seed, index])
+        photo, animal = self.pool.draw(rng)
+        pair = film(self.grey(photo.path), animal, rng)
+        return [strips(pair, rng) for _ in range(GUESSES)]
+
+
+def collate_strips(items: list[list[tuple[np.ndarray, Truth]]]) -> tuple[Tensor, Truth]:
+    stacks, truths = zip(*(guess for item in items for guess in item), strict=True)
+    return torch.from_numpy(np.stack(stacks)), Truth(*map(torch.stack, zip(*truths, strict=True)))
