@@ -75,7 +75,7 @@ soak: build-tools
 
 # Ultralytics is AGPL, so it lives outside the project. MODEL may name a trained pose export.
 PEERS ?= $(HOME)/.cache/trepang-peers
-bench: build $(PEERS)/installed
+bench: build $(PEERS)/bin/ultralytics-inference
 	target/release/trepang bench
 	$(PEERS)/bin/python scripts/compare-speed.py --trepang target/release/trepang $(if $(MODEL),--model $(MODEL))
 
@@ -85,6 +85,10 @@ $(PEERS)/installed:
 	$(PEERS)/bin/pip install --quiet ultralytics onnx onnxruntime==1.23.2
 	$(PEERS)/bin/yolo settings sync=False
 	touch $@
+
+# Loading the runtime at start-up lets it use the same library as the others, and download none.
+$(PEERS)/bin/ultralytics-inference: | $(PEERS)/installed
+	cargo install --quiet ultralytics-inference@0.0.55 --no-default-features --features ort/load-dynamic --root $(PEERS)
 
 lint: build-tools training
 	cargo fmt --all --check

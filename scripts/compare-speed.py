@@ -76,6 +76,15 @@ def run(command: list[str]) -> tuple[float, float]:
     return time.perf_counter() - started, int(done.stderr.split()[-1]) * 1024 / 1e6
 
 
+def crate_command(model: str) -> list[str]:
+    """Ultralytics' own Rust program, which `make bench` installs beside this Python."""
+    import onnxruntime
+
+    library = next(Path(onnxruntime.__file__).parent.glob("capi/libonnxruntime.so.*"))
+    program = ["env", f"ORT_DYLIB_PATH={library}", str(Path(sys.executable).with_name("ultralytics-inference"))]
+    return [*program, "predict", "--model", model, "--save", "false", "--verbose", "false", "--source"]
+
+
 def compare(trepang: str, model: str | None, work: Path) -> None:
     dive = work / "dive"
     subprocess.run([trepang, "simulate", dive, "--seed", "77", "--frames", str(TAKES)], check=True)
@@ -91,6 +100,7 @@ def compare(trepang: str, model: str | None, work: Path) -> None:
         "trepang replay --occlusion off": ([*replay, "--occlusion", "off"], 600),
         "trepang replay": (replay, 600),
         "trepang detect, with the peer's model": ([trepang, "detect", "--json", "--model", model], 200),
+        "The ultralytics-inference crate": (crate_command(model), 200),
         "Ultralytics, detection only": ([*ultralytics, "--peer"], 300),
         "Ultralytics and OpenCV": ([*ultralytics, "--calibration", calibration, "--peer"], 40),
     }

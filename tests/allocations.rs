@@ -7,7 +7,7 @@ mod controller;
 
 use trepang_bench::simulator::Dive;
 use trepang_board::Uart;
-use trepang_infer::{Detector, Runtime, Threads};
+use trepang_infer::{Detector, Refiner, Runtime, Threads};
 use trepang_service::{
     allocations,
     link::Link,
@@ -33,11 +33,12 @@ fn no_frame_allocates_after_warm_up() {
     let runtime = Runtime::load(env!("TREPANG_BUNDLED_RUNTIME").as_ref()).unwrap();
     let detector = Detector::on_cpu(&runtime, include_bytes!("../models/tisc-int8.onnx"), Threads::All).unwrap();
     let occlusion = Detector::on_cpu(&runtime, include_bytes!("../models/o2r.onnx"), Threads::One).unwrap();
+    let refiner = Refiner::load(&runtime, include_bytes!("../models/refiner.onnx")).unwrap();
     let mut controller = controller::Controller::new();
     let link = Link::new(Uart::connect(&controller.port, 115_200).unwrap(), 115_200, 1);
     let replay = Replay::new(
         dive.calibrated_rig().unwrap(),
-        Trunks::network(detector, Some(occlusion)).unwrap(),
+        Trunks::network(detector, Some(refiner), Some(occlusion)).unwrap(),
         4.0,
         Some(link),
     )

@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize, de::value::StrDeserializer};
 use trepang_bench::{
     statistics::quantile,
-    timing::{Footage, INFERENCE, STAGES},
+    timing::{Footage, NETWORKS, STAGES},
 };
 use trepang_board::camera::PixelFormat;
 use trepang_service::occlusion::Pace;
@@ -89,7 +89,10 @@ impl Bench {
             stages: STAGES.into_iter().zip(0..).map(|(name, index)| Spread::of(name, stage(index))).collect(),
             latency: Spread::of("whole frame", times.frames.iter().map(|frame| frame.iter().sum())),
             bare_inference: Spread::of("bare inference", times.bare_inference.iter().copied()),
-            share_outside_inference: rounded(1.0 - stage(INFERENCE).sum::<Duration>().div_duration_f64(whole), 3),
+            share_outside_inference: rounded(
+                1.0 - NETWORKS.into_iter().flat_map(stage).sum::<Duration>().div_duration_f64(whole),
+                3,
+            ),
             live_fps: rounded(frames / whole.as_secs_f64(), 1),
             replay_fps: rounded(between_frames.as_secs_f64().recip(), 1),
             lengths_a_frame: rounded(times.lengths as f64 / frames, 2),

@@ -18,6 +18,7 @@ static TISC: &[u8] = include_bytes!("../../models/tisc.onnx");
 static TISC_INT8: &[u8] = include_bytes!("../../models/tisc-int8.onnx");
 static O2R: &[u8] = include_bytes!("../../models/o2r.onnx");
 static O2R_APPLE: &[u8] = include_bytes!("../../models/o2r-apple.onnx");
+static REFINER: &[u8] = include_bytes!("../../models/refiner.onnx");
 static CPU_RUNTIME: &[u8] = include_bytes!(env!("TREPANG_BUNDLED_RUNTIME"));
 /// A simulated stereo frame, and the true box of the animal in its left eye.
 pub static KNOWN_FRAME: &[u8] = include_bytes!("../../models/known-frame.jpg");
@@ -38,6 +39,7 @@ pub fn built_in(name: &Path) -> Option<BuiltIn> {
         "tisc" => Some(BuiltIn { model: TISC, for_cpu: Some(TISC_INT8), known_animal }),
         "o2r" => Some(BuiltIn { model: O2R, for_cpu: None, known_animal }),
         "o2r-apple" => Some(BuiltIn { model: O2R_APPLE, for_cpu: None, known_animal: None }),
+        "refiner" => Some(BuiltIn { model: REFINER, for_cpu: None, known_animal: None }),
         _ => None,
     }
 }
@@ -52,7 +54,7 @@ pub fn runtime_library() -> Result<PathBuf> {
 /// These 40 MB are read once, at start-up, and need not stay in memory.
 #[expect(unsafe_code, reason = "madvise has no safe form")]
 pub fn release() {
-    for bytes in [TISC, TISC_INT8, O2R, O2R_APPLE, CPU_RUNTIME] {
+    for bytes in [TISC, TISC_INT8, O2R, O2R_APPLE, REFINER, CPU_RUNTIME] {
         let inner = bytes.get(bytes.as_ptr().align_offset(PAGES)..).unwrap_or_default();
         // SAFETY: these are whole read-only pages of the executable, so a later read maps the same bytes again.
         unsafe { madvise(inner.as_ptr().cast_mut().cast(), inner.len() / PAGES * PAGES, Advice::LinuxDontNeed) }.ok();

@@ -1,15 +1,18 @@
 //! Names the models for a recording or a survey, and takes them up again when a recording is replayed.
 
-use std::{fs, path::Path};
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use clap::{ArgMatches, Command, parser::ValueSource};
 use trepang_service::{
     occlusion::Switch,
     recording::{Identity, Models},
 };
 
-use crate::{embedded, model::MeasuringOptions};
+use crate::{
+    embedded,
+    model::{MeasuringOptions, model_bytes},
+};
 
 /// The options that were typed. One that was left at its default gives way to what a recording says.
 pub struct Typed(Vec<clap::Id>);
@@ -42,39 +45,53 @@ impl Typed {
 }
 
 fn identify(path: &Path) -> Result<Identity> {
-    if let Some(built_in) = embedded::built_in(path) {
-        let identity = Identity::new(path.display(), built_in.model);
-        embedded::release();
-        return Ok(identity);
-    }
-    let bytes = fs::read(path).with_context(|| format!("cannot read the model {}", path.display()))?;
-    Ok(Identity::new(std::path::absolute(path)?.display(), &bytes))
+    let name = if embedded::built_in(path).is_some() { path.into() } else { std::path::absolute(path)? };
+    let identity = Identity::new(name.display(), &model_bytes(path)?);
+    embedded::release();
+    Ok(identity)
 }
 
 impl MeasuringOptions {
     pub fn identities(&self) -> Result<Models> {
-        let occlusion_model = (self.occlusion == Switch::On).then(|| identify(&self.occlusion_model)).transpose()?;
-        Ok(Models { model: Some(identify(&self.model.model)?), occlusion_model, curves: None })
+        let if_on = |switch, path| (switch == Switch::On).then(|| identify(path)).transpose();
+        Ok(Models {
+            model: Some(identify(&self.model.model)?),
+            occlusion_model: if_on(self.occlusion, &self.occlusion_model)?,
+            refine_model: if_on(self.refine, &self.refine_model)?,
+            curves: None,
+        })
     }
 
-    pub fn adopt(&mut self, recorded: &Models, typed: &Typed) -> Result<()> {
-        if recorded.model.is_some() && !typed.has("occlusion") && !typed.has("occlusion_model") {
-            self.occlusion = if recorded.occlusion_model.is_some() { Switch::On } else { Switch::Off };
-        }
-        let occlusion_model = recorded.occlusion_model.as_ref().filter(|_| self.occlusion == Switch::On);
-        for (option, path, then) in [
-            ("model", &mut self.model.model, recorded.model.as_ref()),
-            ("occlusion_model", &mut self.occlusion_model, occlusion_model),
-        ] {
-            let Some(then) = then.filter(|_| !typed.has(option)) else { continue };
+    /// Gives the identities of the models that are then chosen.
+    pub fn adopt(&mut self, recorded: &Models, typed: &Typed) -> Result<Models> {
+        let take = |option: &str, path: &mut PathBuf, then: Option<&Identity>| {
+            let Some(then) = then.filter(|_| !typed.has(option)) else { return Ok(()) };
             *path = (&then.name).into();
             let is_here = embedded::built_in(path).is_some() || path.is_file();
             ensure!(is_here, "it was recorded with {then}, which is not here: give --{}", option.replace('_', "-"));
-            let now = identify(path)?;
-            if now.sha256 != then.sha256 {
+            Ok(())
+        };
+        take("model", &mut self.model.model, recorded.model.as_ref())?;
+        for ([check, option], switch, path, then) in [
+            (
+                ["occlusion", "occlusion_model"],
+                &mut self.occlusion,
+                &mut self.occlusion_model,
+                &recorded.occlusion_model,
+            ),
+            (["refine", "refine_model"], &mut self.refine, &mut self.refine_model, &recorded.refine_model),
+        ] {
+            if recorded.model.is_some() && !typed.has(check) && !typed.has(option) {
+                *switch = if then.is_some() { Switch::On } else { Switch::Off };
+            }
+            take(option, path, then.as_ref().filter(|_| *switch == Switch::On))?;
+        }
+        let chosen = self.identities()?;
+        for (then, now) in recorded.networks().into_iter().zip(chosen.networks()) {
+            if let Some((then, now)) = then.zip(now).filter(|(then, now)| then.name == now.name && then != now) {
                 log::warn!("it was recorded with {then}, and is replayed with {now}");
             }
         }
-        Ok(())
+        Ok(chosen)
     }
 }

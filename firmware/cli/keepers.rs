@@ -66,6 +66,10 @@ pub struct Keepers<'a> {
 }
 
 impl KeepingOptions {
+    pub fn keeps_settings(&self) -> bool {
+        self.out.is_some() || self.record.is_some()
+    }
+
     /// `recording` is the input's contents, if it is one.
     pub fn open<'a>(
         &'a self,

@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::{Context, Result};
 use trepang_board::is_jetson;
-use trepang_infer::{Detector, Loading, ProviderChoice, Runtime, Threads, installed_gpu_library};
+use trepang_infer::{Detector, Loading, ProviderChoice, Refiner, Runtime, Threads, installed_gpu_library};
 use trepang_service::{
     config::ModelConfig,
     decode::Jpeg,
@@ -18,7 +18,7 @@ use trepang_service::{
 };
 use trepang_vision::image::Image;
 
-use crate::embedded::{self, BuiltIn, KNOWN_FRAME, built_in};
+use crate::embedded::{self, KNOWN_FRAME, built_in};
 
 const RUNTIME_VARIABLE: &str = "ORT_DYLIB_PATH";
 
@@ -50,6 +50,17 @@ pub struct MeasuringOptions {
     /// `o2r`, which is built in, or an O2RNet export with the class sea_cucumber
     #[arg(long, default_value = "o2r", value_name = "MODEL")]
     pub occlusion_model: PathBuf,
+    /// Whether to correct each trunk's tips, curve and breadth from the body's relief
+    #[arg(long, default_value = "on", value_name = "on|off")]
+    pub refine: Switch,
+    /// `refiner`, which is built in, or an export of your own
+    #[arg(long, default_value = "refiner", value_name = "MODEL")]
+    pub refine_model: PathBuf,
+}
+
+pub fn model_bytes(path: &Path) -> Result<Cow<'static, [u8]>> {
+    let read = || fs::read(path).map(Cow::Owned).with_context(|| format!("cannot read the model {}", path.display()));
+    built_in(path).map_or_else(read, |built_in| Ok(built_in.model.into()))
 }
 
 impl MeasuringOptions {
@@ -63,17 +74,23 @@ impl MeasuringOptions {
             cache: config.cache.clone(),
         };
         let occlusion_model = config.occlusion_file.clone().unwrap_or_else(|| "o2r".into());
-        Self { model, occlusion: config.occlusion, occlusion_model }
+        let refine_model = config.refine_file.clone().unwrap_or_else(|| "refiner".into());
+        Self { model, occlusion: config.occlusion, occlusion_model, refine: config.refine, refine_model }
     }
 
     pub fn trunks(&self, pace: Pace) -> Result<Trunks> {
         let (runtime, model) = (self.model.runtime()?, &self.model);
         let threads = if pace == Pace::Live { Threads::All } else { Threads::Shared };
+        let refiner = (self.refine == Switch::On).then(|| {
+            let refiner = Refiner::load(runtime, &model_bytes(&self.refine_model)?);
+            refiner.with_context(|| format!("cannot run the model {}", self.refine_model.display()))
+        });
         let (detector, twins) = model.load(runtime, &model.model, threads)?;
         let occlusion =
             (self.occlusion == Switch::On).then(|| model.load(runtime, &self.occlusion_model, Threads::One));
-        let mut trunks = Trunks::network(detector, occlusion.transpose()?.map(|(detector, _)| detector))?;
-        if let Some(occlusion) = &mut trunks.occlusion {
+        let mut trunks =
+            Trunks::network(detector, refiner.transpose()?, occlusion.transpose()?.map(|(detector, _)| detector))?;
+        if let Some(occlusion) = &mut trunks.checks.occlusion {
             occlusion.may_veto = built_in(&model.model).is_some() || built_in(&self.occlusion_model).is_none();
         }
         trunks.with_twins(twins)
@@ -108,11 +125,8 @@ impl ModelOptions {
     }
 
     fn load(&self, runtime: &Runtime, path: &Path, threads: Threads) -> Result<(Detector, Vec<Detector>)> {
-        let name = path.display();
-        let (model, for_cpu, known_animal) = match built_in(path) {
-            Some(BuiltIn { model, for_cpu, known_animal }) => (Cow::Borrowed(model), for_cpu, known_animal),
-            None => (fs::read(path).with_context(|| format!("cannot read the model {name}"))?.into(), None, None),
-        };
+        let (name, model) = (path.display(), model_bytes(path)?);
+        let (for_cpu, known_animal) = built_in(path).map(|it| (it.for_cpu, it.known_animal)).unwrap_or_default();
         let (cache, mut frame) = (self.cache_folder(), Image::default());
         Jpeg::new(true)?.decode(KNOWN_FRAME, &mut frame)?;
         let known = frame.picture().and_then(|both| both.halves()).context("the known frame is not a stereo pair")?;

@@ -135,8 +135,12 @@ impl Replay {
             None => recorded.and_then(|it| it.curves.clone().zip(Some(it.settings.models.curves.clone()?.name))),
         };
         let Some((text, name)) = drawn else {
-            recording.iter().try_for_each(|contents| self.model.adopt(&contents.settings.models, &self.typed))?;
-            return Ok((self.model.trunks(Pace::Replay)?, self.model.identities()?, None));
+            let models = match recording {
+                Some(contents) => self.model.adopt(&contents.settings.models, &self.typed)?,
+                None if self.keeping.keeps_settings() => self.model.identities()?,
+                None => Models::default(),
+            };
+            return Ok((self.model.trunks(Pace::Replay)?, models, None));
         };
         // In a recording, curves may name a frame by the file that it was, or by its index.
         let first_names = recording.map(|it| (0..names.len()).map(|index| it.first_name(index)).collect::<Vec<_>>());

@@ -1,6 +1,6 @@
 //! `trepang simulate`
 
-use std::path::PathBuf;
+use std::{ops::RangeInclusive, path::PathBuf};
 
 use anyhow::Result;
 use trepang_bench::simulator::{Dive, OPTICS};
@@ -22,11 +22,27 @@ pub struct DiveOptions {
     /// The share of sea cucumbers that have another, an urchin or a stone lying on them
     #[arg(long, default_value = "0", value_parser = crate::detect::share)]
     overlaps: f32,
+    /// The camera's height above the bed [default: from 0.7 to 0.95, by the seed]
+    #[arg(long, value_name = "METRES", value_parser = within(0.35..=2.0))]
+    altitude: Option<f64>,
+    /// How much light the water scatters. A dark object fades from sight at about 4 m over this [default: from
+    /// 0.35 to 0.8, by the seed]
+    #[arg(long, value_name = "PER_METRE", value_parser = within(0.0..=10.0))]
+    murk: Option<f64>,
+}
+
+fn within(range: RangeInclusive<f64>) -> impl Fn(&str) -> Result<f64, String> + Clone {
+    move |text| {
+        let number = text.parse().ok().filter(|number| range.contains(number));
+        number.ok_or_else(|| format!("expected a number from {} to {}", range.start(), range.end()))
+    }
 }
 
 impl DiveOptions {
     pub fn dive(&self, frames_per_second: f64) -> Result<Dive> {
         Ok(Dive::new(self.seed, self.frames as usize, frames_per_second, self.size)?
+            .with_altitude(self.altitude.map(|metres| 1000.0 * metres))
+            .with_murk(self.murk)
             .with_overlaps(self.overlaps.into()))
     }
 }

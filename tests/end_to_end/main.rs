@@ -23,6 +23,7 @@ mod onnx;
 mod providers;
 mod recorded;
 mod recording;
+mod refiner;
 mod replay;
 mod serial;
 mod service;

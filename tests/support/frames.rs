@@ -53,10 +53,23 @@ pub fn largest_label(key: &str) -> Vec<f32> {
 /// An ONNX model that always gives the true trunk of the scene's largest animal. Emulators take seconds
 /// over the shipped network, and with this one the length still comes from the pixels.
 pub fn true_trunk_model() -> Vec<u8> {
+    trunk_model(0.0, 1.0)
+}
+
+/// The same with only that curve's part from t = `from` to `to`, which may run on past its tips.
+pub fn trunk_model(from: f64, to: f64) -> Vec<u8> {
     const SHRINK: f32 = 8.0;
     let numbers = |key| largest_label(key).into_iter().map(|value| value / SHRINK).collect::<Vec<_>>();
     let [x, y, width, height] = numbers("bbox")[..] else { panic!("a box is four numbers") };
-    let column = [x + width / 2.0, y + height / 2.0, width, height, 0.9].into_iter().chain(numbers("keypoints"));
+    let controls = numbers("keypoints");
+    // De Casteljau's steps, some at one end of the part and the rest at the other, give the part's control points.
+    let control = |index: usize, axis: usize| {
+        let start: Vec<f32> = controls.iter().copied().skip(axis).step_by(3).collect();
+        let steps = (0..4).map(|step| if step < index { to as f32 } else { from as f32 });
+        steps.fold(start, |values, t| values.windows(2).map(|pair| pair[0] + (pair[1] - pair[0]) * t).collect())[0]
+    };
+    let part = (0..5).flat_map(|index| (0..3).map(move |axis| (index, axis))).map(|(index, axis)| control(index, axis));
+    let column = [x + width / 2.0, y + height / 2.0, width, height, 0.9].into_iter().chain(part);
     let input = vec![1, 3, EYE.height as u64 / SHRINK as u64, EYE.width as u64 / SHRINK as u64];
     let model = crate::onnx::Model {
         input,

@@ -75,6 +75,7 @@ impl Vehicle {
         let load = || {
             Trunks::network(
                 Detector::on_cpu(&RUNTIME, &model(), Threads::All)?,
+                None,
                 occlusion.map(|model| Detector::on_cpu(&RUNTIME, &model, Threads::One)).transpose()?,
             )
         };

@@ -20,9 +20,10 @@ use trepang_vision::{camera::Rig, geometry::Size, image::Layout};
 
 use crate::simulator::{Dive, camera_bytes};
 
-pub const STAGES: [&str; 9] =
-    ["decode", "letterbox", "inference", "boxes", "frame checks", "stereo", "occlusion", "tracks", "wire"];
-pub const INFERENCE: usize = 2;
+pub const STAGES: [&str; 10] =
+    ["decode", "letterbox", "inference", "boxes", "frame checks", "stereo", "refiner", "occlusion", "tracks", "wire"];
+/// The stages that only run a network.
+pub const NETWORKS: [usize; 2] = [2, 6];
 const TAKES: usize = 8;
 const WARM_UP: usize = 8;
 const FRAMES_PER_SECOND: f64 = 15.0;
@@ -60,7 +61,7 @@ impl Footage {
 
     /// One frame at a time, so that a frame's time is its latency.
     pub fn time_live(&mut self, trunks: Trunks) -> Result<LiveTimes> {
-        let (mut finder, mut pipeline) = (trunks.finder, Pipeline::new(self.rig, trunks.occlusion, Pace::Live)?);
+        let (mut finder, mut pipeline) = (trunks.finder, Pipeline::new(self.rig, trunks.checks, Pace::Live)?);
         let mut link = Link::new(Uart::connect("/dev/null".as_ref(), 115_200)?, 115_200, 1);
         let (mut image, mut subjects, mut report) = (StereoImage::default(), Subjects::default(), Report::new());
         let (mut times, mut allocated) =
@@ -71,11 +72,12 @@ impl Footage {
             // The vehicle reads a raw frame where it lies, and its capture thread has made the copy.
             let (decode, eyes) = (started.elapsed() * u32::from(self.format == PixelFormat::Mjpeg), image.eyes()?);
             finder.find(index, &eyes[0], &mut subjects);
-            pipeline.process(&Frame { time_s, eyes }, &mut subjects, &mut report);
+            pipeline.process(&Frame { time_s, eyes }, &subjects, &mut report);
             let sending = Instant::now();
             link.publish(&report);
             link.pump(time_s)?;
-            let ([letterbox, inference, boxes], [checks, stereo, occlusion, tracks]) = (subjects.times, pipeline.times);
+            let ([letterbox, inference, boxes], [checks, stereo, refiner, occlusion, tracks]) =
+                (subjects.times, pipeline.times);
             if index < WARM_UP {
                 allocated = allocations::count();
                 continue;
@@ -87,6 +89,7 @@ impl Footage {
                 boxes,
                 checks,
                 stereo,
+                refiner,
                 occlusion,
                 tracks,
                 sending.elapsed(),

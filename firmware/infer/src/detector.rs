@@ -33,12 +33,16 @@ pub struct Detector {
     session: Session,
 }
 
+fn rgb(size: Size) -> [usize; 4] {
+    [1, 3, size.height, size.width]
+}
+
 impl Detector {
     pub fn on_cpu(runtime: &Runtime, model: &[u8], threads: Threads) -> Result<Self, InferError> {
         let mut session =
             Plan { provider: Provider::Cpu, cuda_graph: false, cache: None, threads }.open(runtime, model)?;
         let input = Input::of(&session)?;
-        let buffers = Buffers::on_host(&mut session, input.precision, input.size)?;
+        let buffers = Buffers::on_host(&mut session, input.precision, rgb(input.size))?;
         Self::with(session, input, buffers, Provider::Cpu)
     }
 
@@ -48,7 +52,7 @@ impl Detector {
         self.reshape(self.input.size)?;
         let buffers = match plan.cuda_graph {
             true => Buffers::on_device(&session, &self.buffers)?,
-            false => Buffers::on_host(&mut session, self.input.precision, self.input.size)?,
+            false => Buffers::on_host(&mut session, self.input.precision, rgb(self.input.size))?,
         };
         Self::with(session, self.input, buffers, plan.provider)
     }
@@ -64,8 +68,8 @@ impl Detector {
     }
 
     fn reshape(&mut self, size: Size) -> Result<(), InferError> {
-        if size != self.buffers.size {
-            self.buffers = Buffers::on_host(&mut self.session, self.input.precision, size)?;
+        if rgb(size) != self.buffers.shape {
+            self.buffers = Buffers::on_host(&mut self.session, self.input.precision, rgb(size))?;
             self.letterbox = Letterbox::new(size);
         }
         Ok(())
@@ -125,11 +129,8 @@ impl Detector {
         let started = Instant::now();
         let place = self.buffers.fill(|input| self.letterbox.fill(picture, input))?;
         let (filling, inference) = (started.elapsed(), self.infer()?);
+        self.buffers.check_numbers()?;
         let outputs = &self.buffers.outputs;
-        // One NaN means that the run went wrong, and then its other numbers cannot be trusted either.
-        if !outputs.iter().all(|output| output.values.iter().fold(true, |all, value| all & value.is_finite())) {
-            return Err(InferError::NotANumber);
-        }
         self.found.clear();
         match &mut self.decoding {
             Decoding::Trunks(decoder) => {

@@ -9,6 +9,7 @@ mod merge;
 mod network;
 mod nvidia;
 mod provider;
+mod refiner;
 mod runtime;
 
 pub use contract::SEA_CUCUMBER;
@@ -16,6 +17,7 @@ pub use decode::{Detection, MAX_DETECTIONS};
 pub use detector::Detector;
 pub use loading::Loading;
 pub use provider::{ProviderChoice, Threads};
+pub use refiner::{Refined, Refiner};
 pub use runtime::{Runtime, installed_gpu_library};
 
 #[derive(Debug, thiserror::Error)]

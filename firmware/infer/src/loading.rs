@@ -136,7 +136,8 @@ fn agrees(expected: Option<Detection>, found: &[Detection]) -> bool {
     let is_same = |expected: &Detection, found: &Detection| {
         (found.score - expected.score).abs() < SCORE
             && (found.covered - expected.covered).abs() < 2.0 * SCORE
-            && found.fit(expected) > 0.85
+            // A box that lay wholly in the letterbox's padding has been clipped to nothing.
+            && (found.fit(expected) > 0.85 || expected.bounds.area() == 0.0)
             && expected.trunk().zip(found.trunk()).is_none_or(|(trunk, other)| {
                 (other.length() - trunk.length()).abs().max(other.distance_to(&trunk)) < 0.015 * trunk.length() + 0.5
             })

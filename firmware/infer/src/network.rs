@@ -6,7 +6,6 @@ use ort::{
     session::{HasSelectedOutputs, OutputSelector, RunOptions, Session},
     value::{DynTensor, DynValue, TensorElementType},
 };
-use trepang_vision::geometry::Size;
 
 use crate::{InferError, nvidia::Cuda};
 
@@ -24,7 +23,7 @@ struct OnDevice {
 }
 
 pub struct Buffers {
-    pub size: Size,
+    pub shape: [usize; 4],
     /// Stands in for an FP16 tensor while it is filled.
     staging: Vec<f32>,
     pub outputs: Vec<Output>,
@@ -35,11 +34,11 @@ pub struct Buffers {
 
 impl Buffers {
     /// Runs the network once on a blank picture, which settles any output shape that it leaves open.
-    pub fn on_host(session: &mut Session, precision: TensorElementType, size: Size) -> Result<Self, InferError> {
-        let tensor = DynTensor::new(session.allocator(), precision, [1, 3, size.height, size.width])?.into_dyn();
+    pub fn on_host(session: &mut Session, precision: TensorElementType, shape: [usize; 4]) -> Result<Self, InferError> {
+        let tensor = DynTensor::new(session.allocator(), precision, shape)?.into_dyn();
         let results =
             session.run(ort::inputs![&tensor])?.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
-        Self::with(size, tensor, results, None)
+        Self::with(shape, tensor, results, None)
     }
 
     /// The same shapes as `like`, bound in the GPU's memory.
@@ -55,7 +54,7 @@ impl Buffers {
         let input_on = |allocator| DynTensor::new(allocator, *like.tensor.data_type(), like.tensor.shape().clone());
         let (tensor, input) = (input_on(session.allocator())?.into_dyn(), input_on(&allocator)?);
         Self::with(
-            like.size,
+            like.shape,
             tensor,
             results,
             Some(OnDevice { input, outputs_on_host, cuda: Cuda::load()?, _allocator: allocator }),
@@ -63,7 +62,7 @@ impl Buffers {
     }
 
     fn with(
-        size: Size,
+        shape: [usize; 4],
         tensor: DynValue,
         results: Vec<(String, DynValue)>,
         device: Option<OnDevice>,
@@ -80,14 +79,14 @@ impl Buffers {
             selector = selector.preallocate(name, value);
         }
         let options = RunOptions::new()?.with_outputs(selector);
-        Ok(Self { size, staging: Vec::new(), outputs, tensor, options, device })
+        Ok(Self { shape, staging: Vec::new(), outputs, tensor, options, device })
     }
 
     pub fn fill<T>(&mut self, write: impl FnOnce(&mut [f32]) -> T) -> Result<T, InferError> {
         if *self.tensor.data_type() != TensorElementType::Float16 {
             return Ok(write(self.tensor.try_extract_tensor_mut::<f32>()?.1));
         }
-        self.staging.resize(3 * self.size.area(), 0.0);
+        self.staging.resize(self.shape.iter().product(), 0.0);
         let written = write(&mut self.staging);
         self.tensor.try_extract_tensor_mut::<f16>()?.1.convert_from_f32_slice(&self.staging);
         Ok(written)
@@ -106,6 +105,12 @@ impl Buffers {
             output.read(&on_host.view().into_dyn())?;
         }
         Ok(())
+    }
+
+    /// One NaN means that the run went wrong, and then its other numbers cannot be trusted either.
+    pub fn check_numbers(&self) -> Result<(), InferError> {
+        let is_finite = |output: &Output| output.values.iter().fold(true, |all, value| all & value.is_finite());
+        self.outputs.iter().all(is_finite).then_some(()).ok_or(InferError::NotANumber)
     }
 }
 

@@ -73,6 +73,9 @@ pub struct ModelConfig {
     #[serde(deserialize_with = "parsed")]
     pub occlusion: crate::occlusion::Switch,
     pub occlusion_file: Option<PathBuf>,
+    #[serde(deserialize_with = "parsed")]
+    pub refine: crate::occlusion::Switch,
+    pub refine_file: Option<PathBuf>,
     pub runtime: Option<PathBuf>,
     pub cache: Option<PathBuf>,
 }
@@ -183,6 +186,7 @@ impl Config {
             &mut camera.right_device,
             &mut model.file,
             &mut model.occlusion_file,
+            &mut model.refine_file,
             &mut model.runtime,
             &mut model.cache,
             &mut link.serial,

@@ -8,7 +8,10 @@ use std::{
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::Value;
-use trepang_vision::{geometry::Pixel, trunk::Trunk};
+use trepang_vision::{
+    geometry::Pixel,
+    trunk::{Trunk, drop_strays},
+};
 
 use crate::text;
 
@@ -82,8 +85,9 @@ fn arrange(file: CurvesFile, frames: &[String]) -> Result<Vec<Vec<Curve>>> {
 }
 
 fn fit(animal: &DrawnAnimal) -> Result<Curve> {
-    let points: Vec<Pixel> = animal.points.iter().map(|&point| point.into()).collect();
+    let mut points: Vec<Pixel> = animal.points.iter().map(|&point| point.into()).collect();
     ensure!(points.iter().all(|point| point.amax() < 1e6), "a point is far outside any picture");
+    drop_strays(&mut points);
     let trunk = Trunk::through(&points).context("a curve needs two or more different points")?;
     // Passed over like any other key, it would turn an animal into a line on a surface.
     let letters = |key: &str| key.to_lowercase().replace(|c: char| !c.is_alphabetic(), "");

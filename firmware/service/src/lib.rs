@@ -10,6 +10,7 @@ mod handoff;
 mod lanes;
 pub mod link;
 pub mod live;
+mod measurer;
 pub mod occlusion;
 pub mod pipeline;
 pub mod recording;

@@ -4,23 +4,17 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use trepang_vision::{
-    MAX_ANIMALS,
-    camera::Rig,
-    fusion::View,
-    geometry::{Bounds, Point},
-    health::Health,
-    image::Picture,
-    motion::Motion,
-    stereo::{Stereo, Unmeasured},
-    tracks::Tracker,
+    MAX_ANIMALS, camera::Rig, geometry::Bounds, health::Health, image::Picture, motion::Motion, tracks::Tracker,
     views::Cover,
 };
+use trepang_wire::{Faults, Flags};
 
 use crate::{
-    occlusion::{Finding, Occlusion, OcclusionModel, Pace, Traced},
+    measurer::{Followed, Measurer},
+    occlusion::{Finding, Occlusion, Pace, Traced},
     report::{Report, Sighting},
     subject::Subject,
-    trunks::Subjects,
+    trunks::{Checks, Subjects},
 };
 
 pub struct Frame<'a> {
@@ -32,31 +26,30 @@ pub struct Frame<'a> {
 pub struct Pipeline {
     health: Health,
     motion: Motion,
-    stereo: Stereo,
+    measurer: Measurer,
     tracker: Tracker,
     occlusion: Option<Occlusion>,
-    /// One for each subject.
-    measurements: Vec<Result<(View, Point), Unmeasured>>,
+    followed: Vec<Followed>,
     crowded_out: u32,
-    /// What the last frame's checks, stereo, occlusion and tracks took.
-    pub times: [Duration; 4],
+    /// What the last frame's checks, stereo, refiner, occlusion and tracks took.
+    pub times: [Duration; 5],
 }
 
 impl Pipeline {
-    pub fn new(rig: Rig, occlusion: Option<OcclusionModel>, pace: Pace) -> Result<Self> {
+    pub fn new(rig: Rig, Checks { refiner, occlusion }: Checks, pace: Pace) -> Result<Self> {
         Ok(Self {
             health: Health::new(&rig),
             motion: Motion::default(),
-            stereo: Stereo::new(rig),
+            measurer: Measurer::new(rig, refiner, occlusion.is_some()),
             tracker: Tracker::new(rig.size, if occlusion.is_some() { Cover::Unchecked } else { Cover::Ignored }),
             occlusion: occlusion.map(|model| Occlusion::start(model, rig.size, pace)).transpose()?,
-            measurements: Vec::with_capacity(MAX_ANIMALS),
+            followed: Vec::with_capacity(MAX_ANIMALS),
             crowded_out: 0,
             times: Default::default(),
         })
     }
 
-    pub fn process(&mut self, frame: &Frame, subjects: &mut Subjects, report: &mut Report) {
+    pub fn process(&mut self, frame: &Frame, subjects: &Subjects, report: &mut Report) {
         let mut since = Instant::now();
         let mut lap = || std::mem::replace(&mut since, Instant::now()).elapsed();
         report.begin(frame.time_s);
@@ -66,26 +59,20 @@ impl Pipeline {
         report.faults |= self.occlusion.as_ref().map(Occlusion::faults).unwrap_or_default();
         let checks = lap();
         self.crowded_out = self.crowded_out.saturating_add(subjects.crowded_out);
-        self.associate(&mut subjects.list);
+        self.associate(&subjects.list);
         let association = lap();
-        self.measurements.clear();
-        for subject in &subjects.list {
-            let minds_cover = self.occlusion.is_some();
-            self.measurements.push(subject.measure(
-                &mut self.stereo,
-                &mut self.tracker,
-                &planes,
-                report.faults,
-                minds_cover,
-            ));
+        if report.faults.is_empty() && self.measurer.measure(&mut self.followed, &mut self.tracker, &planes).is_err() {
+            report.faults |= Faults::MODEL_FAILED;
+            self.followed.iter_mut().for_each(|one| one.measured = Err(Flags::CAMERA_FAULT.into()));
         }
-        let stereo = lap();
-        self.check_cover(frame, &subjects.list);
+        let refiner = self.measurer.take_inference();
+        let stereo = lap().saturating_sub(refiner);
+        self.check_cover(frame);
         let occlusion = lap();
-        self.report_subjects(&subjects.list, report);
+        self.report_followed(report);
         self.report_untraced(report);
         self.close(report);
-        self.times = [checks, stereo, occlusion, association + lap()];
+        self.times = [checks, stereo, refiner, occlusion, association + lap()];
     }
 
     /// Ends every open track, at the end of the input.
@@ -98,17 +85,14 @@ impl Pipeline {
         self.close(report);
     }
 
-    fn check_cover(&mut self, frame: &Frame, subjects: &[Subject]) {
+    fn check_cover(&mut self, frame: &Frame) {
         let Some(occlusion) = &mut self.occlusion else { return };
-        let traced = subjects.iter().zip(&self.measurements).filter_map(|(subject, measured)| {
-            let Subject { trunk, cut_off, .. } = *subject;
-            Some(Traced {
-                track: subject.track?,
-                bounds: subject.candidate.bounds,
-                trunk,
-                cut_off,
-                measured: measured.is_ok(),
-            })
+        let traced = self.followed.iter().map(|Followed { track, subject, measured }| Traced {
+            track: *track,
+            bounds: subject.candidate.bounds,
+            trunk: subject.trunk,
+            cut_off: subject.cut_off,
+            measured: measured.is_ok(),
         });
         occlusion.step(frame, traced, &mut self.tracker);
     }
@@ -123,10 +107,9 @@ impl Pipeline {
         Some(finding.cover?.shifted(now.centre() - finding.bounds.centre()))
     }
 
-    fn report_subjects(&mut self, subjects: &[Subject], report: &mut Report) {
-        for (subject, measured) in subjects.iter().zip(&self.measurements) {
+    fn report_followed(&mut self, report: &mut Report) {
+        for &Followed { track, ref subject, measured } in &self.followed {
             let view = measured.map(|(view, _)| view).map_err(|unmeasured| unmeasured.flags);
-            let Some(track) = subject.track else { continue };
             let Some(observed) = self.tracker.observe(track, view) else { continue };
             report.sightings.push(Sighting {
                 track,
@@ -171,12 +154,16 @@ impl Pipeline {
     }
 
     /// Gives each subject its track, and drops those too weak to start one.
-    fn associate(&mut self, subjects: &mut Vec<Subject>) {
-        subjects.iter().filter_map(|subject| subject.track).for_each(|id| self.tracker.name(id));
-        let unnamed = subjects.iter().filter(|subject| subject.track.is_none());
+    fn associate(&mut self, subjects: &[Subject]) {
+        subjects.iter().filter_map(|subject| subject.named).for_each(|id| self.tracker.name(id));
+        let unnamed = subjects.iter().filter(|subject| subject.named.is_none());
         let candidates: heapless::Vec<_, MAX_ANIMALS> = unnamed.map(|subject| subject.candidate).collect();
-        let unnamed = subjects.iter_mut().filter(|subject| subject.track.is_none());
-        unnamed.zip(self.tracker.associate(&candidates)).for_each(|(subject, track)| subject.track = track);
-        subjects.retain(|subject| subject.track.is_some());
+        let mut tracks = self.tracker.associate(&candidates).into_iter();
+        self.followed.clear();
+        self.followed.extend(subjects.iter().filter_map(|&subject| {
+            let track = subject.named.or_else(|| tracks.next()?)?;
+            // This stands only in a frame that is not measured.
+            Some(Followed { track, subject, measured: Err(Flags::CAMERA_FAULT.into()) })
+        }));
     }
 }

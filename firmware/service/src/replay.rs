@@ -79,7 +79,7 @@ impl Replay {
         if let Some(link) = &mut link {
             (link.status.provider, link.status.state) = (trunks.provider(), State::Measuring);
         }
-        let pipeline = Pipeline::new(rig, trunks.occlusion, Pace::Replay)?;
+        let pipeline = Pipeline::new(rig, trunks.checks, Pace::Replay)?;
         let finders = std::iter::once(trunks.finder).chain(trunks.twins).collect();
         Ok(Self { finders, pipeline, eye: rig.size, frames_per_second, end_s: 0.0, link, line_failure: None })
     }
@@ -121,7 +121,7 @@ impl Replay {
             self.end_s = time_s + 1.0 / self.frames_per_second;
             let eyes = slot.failure.is_none().then(|| slot.image.eyes().ok()).flatten();
             if let Some(eyes) = eyes {
-                self.pipeline.process(&Frame { time_s, eyes }, &mut slot.subjects, &mut slot.report);
+                self.pipeline.process(&Frame { time_s, eyes }, &slot.subjects, &mut slot.report);
             }
             self.use_link(|link| {
                 if eyes.is_some() {

@@ -1,15 +1,12 @@
-//! One trunk in one frame, drawn or detected, and the rules for measuring it.
+//! One trunk in one frame, drawn or detected, and how far it can be trusted.
 
 use trepang_infer::Detection;
 use trepang_vision::{
-    fusion::View,
-    geometry::{Bounds, Point},
-    image::Plane,
-    stereo::{Stereo, Unmeasured},
-    tracks::{Candidate, Tracker},
+    correction::{Correction, Course},
+    geometry::{Bounds, Pixel},
+    tracks::Candidate,
     trunk::Trunk,
 };
-use trepang_wire::{Faults, Flags};
 
 use crate::curves::Curve;
 
@@ -17,14 +14,19 @@ use crate::curves::Curve;
 const USUAL_BREADTH: f64 = 0.28;
 /// How well a person places each tip.
 const DRAWN_TIP_PX: f64 = 0.7;
+/// The refiner learned its sigma on made-up relief, and is less often right in whole dives.
+const REFINER_DOUBT: f64 = 1.2;
+const LEAST_DOUBT: f64 = 0.01;
 
+#[derive(Clone, Copy)]
 pub struct Subject {
-    pub track: Option<u32>,
+    /// The track that the user gave it.
+    pub named: Option<u32>,
     pub candidate: Candidate,
     pub trunk: Trunk,
-    breadth_px: Option<f64>,
+    pub breadth_px: Option<f64>,
     /// The standard deviation of the trunk's length, as a share of it.
-    doubt: f64,
+    pub doubt: f64,
     pub cut_off: bool,
     pub ends_track: bool,
 }
@@ -32,7 +34,7 @@ pub struct Subject {
 impl Subject {
     pub fn drawn(curve: &Curve) -> Self {
         Self {
-            track: Some(curve.id),
+            named: Some(curve.id),
             candidate: Candidate {
                 bounds: curve.trunk.bounds().grown(curve.breadth_px / 2.0),
                 score: 1.0,
@@ -55,7 +57,20 @@ impl Subject {
             || frame.inset(found.bounds.min).min(frame.inset(found.bounds.max)) < 0.04 * trunk.length()
             || trunk.beyond_tips(0.25).iter().any(|&beyond| frame.inset(beyond) < 0.0);
         let candidate = Candidate { bounds: found.bounds, score: found.score, is_sure: found.score >= sure_score };
-        Some(Self { track: None, candidate, trunk, breadth_px: found.breadth_px, doubt, cut_off, ends_track: false })
+        Some(Self { named: None, candidate, trunk, breadth_px: found.breadth_px, doubt, cut_off, ends_track: false })
+    }
+
+    /// `None` if no detector is that far wrong, so that the correction is the likelier fault.
+    pub fn corrected(&self, correction: &Correction, frame: &Bounds) -> Option<Self> {
+        let (trunk, breadth_px) = correction.applied_to(&self.trunk)?;
+        let stretch = trunk.length() / self.trunk.length();
+        let (course, flank) = (Course::of(&trunk), 0.5 * breadth_px / trunk.length());
+        // A body that the edge cuts at a slant seems to end beside it, so its shoulders must be in the picture too.
+        let shoulders = [(0.1, -flank), (0.1, flank), (0.9, -flank), (0.9, flank)];
+        let cut_off = trunk.reported_points().iter().any(|&point| frame.inset(point) < 0.015 * trunk.length() + 2.0)
+            || shoulders.iter().any(|&(along, across)| frame.inset(course.pixel(Pixel::new(along, across))) < 0.0);
+        let doubt = (REFINER_DOUBT * correction.sigma / stretch).hypot(LEAST_DOUBT);
+        (0.5..1.7).contains(&stretch).then_some(Self { trunk, breadth_px: Some(breadth_px), doubt, cut_off, ..*self })
     }
 
     /// Whether this is a second box on an animal, or on a part of it. Neighbours and crossing animals are not.
@@ -64,41 +79,7 @@ impl Subject {
             && self.trunk.distance_to(&better.trunk).min(better.trunk.distance_to(&self.trunk)) < 0.5 * better.breadth()
     }
 
-    fn breadth(&self) -> f64 {
+    pub fn breadth(&self) -> f64 {
         self.breadth_px.unwrap_or(USUAL_BREADTH * self.trunk.length())
-    }
-
-    pub fn measure(
-        &self,
-        stereo: &mut Stereo,
-        tracker: &mut Tracker,
-        eyes: &[Plane; 2],
-        faults: Faults,
-        minds_cover: bool,
-    ) -> Result<(View, Point), Unmeasured> {
-        if !faults.is_empty() {
-            return Err(Flags::CAMERA_FAULT.into());
-        }
-        if self.cut_off {
-            return Err(Flags::CUT_OFF.into());
-        }
-        let hint = self.track.and_then(|track| tracker.depth_hint(track));
-        let near = hint.and_then(|_| stereo.measure_near(eyes, &self.trunk, self.breadth(), hint).ok());
-        let measured = near.map_or_else(|| stereo.measure(eyes, &self.trunk, self.breadth()), Ok);
-        if let Some(track) = self.track {
-            tracker.remember_depth(track, measured.ok().map(|measured| measured.disparities), near.is_some());
-        }
-        let measured = measured?;
-        if minds_cover && measured.is_overhung {
-            return Err(Unmeasured { flags: Flags::COVERED, position: Some(measured.position) });
-        }
-        let view = View {
-            length: measured.length,
-            own_sigma: measured.sigma,
-            // The same animal gets much the same trunk in every frame, right or wrong.
-            shared_sigma: measured.shared_sigma.hypot(self.doubt * measured.length),
-            breadth: self.breadth_px.and(measured.breadth),
-        };
-        Ok((view, measured.position))
     }
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use trepang_infer::Detector;
+use trepang_infer::{Detector, Refiner};
 use trepang_vision::{MAX_ANIMALS, image::Picture};
 use trepang_wire::{Faults, Provider};
 
@@ -35,7 +35,7 @@ impl Default for Subjects {
 
 impl Subjects {
     fn admit(&mut self, subject: Subject) {
-        if subject.track.is_none() && self.list.iter().any(|better| subject.repeats(better)) {
+        if subject.named.is_none() && self.list.iter().any(|better| subject.repeats(better)) {
             return;
         }
         match self.list.len() {
@@ -88,13 +88,21 @@ pub struct Trunks {
     pub finder: Finder,
     /// The same again, for a replay's other cores.
     pub twins: Vec<Finder>,
+    pub checks: Checks,
+}
+
+/// The networks that look again at what the finder found.
+#[derive(Default)]
+pub struct Checks {
+    pub refiner: Option<Refiner>,
     pub occlusion: Option<OcclusionModel>,
 }
 
 impl Trunks {
-    pub fn network(detector: Detector, occlusion: Option<Detector>) -> Result<Self> {
+    pub fn network(detector: Detector, refiner: Option<Refiner>, occlusion: Option<Detector>) -> Result<Self> {
         let finder = Finder::network(detector)?;
-        Ok(Self { finder, twins: Vec::new(), occlusion: occlusion.map(OcclusionModel::new).transpose()? })
+        let checks = Checks { refiner, occlusion: occlusion.map(OcclusionModel::new).transpose()? };
+        Ok(Self { finder, twins: Vec::new(), checks })
     }
 
     pub fn with_twins(self, twins: Vec<Detector>) -> Result<Self> {
@@ -102,7 +110,7 @@ impl Trunks {
     }
 
     pub fn drawn(frames: Vec<Vec<Curve>>) -> Self {
-        Self { finder: Finder::Drawn(frames), twins: Vec::new(), occlusion: None }
+        Self { finder: Finder::Drawn(frames), twins: Vec::new(), checks: Checks::default() }
     }
 
     pub fn provider(&self) -> Provider {

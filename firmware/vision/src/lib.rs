@@ -5,6 +5,7 @@
 
 pub mod calibration;
 pub mod camera;
+pub mod correction;
 pub mod fusion;
 pub mod geometry;
 pub mod health;

@@ -33,6 +33,26 @@ pub fn path_length<const D: usize>(points: &[SVector<f64, D>]) -> f64 {
     points.windows(2).map(|pair| (pair[1] - pair[0]).norm()).sum()
 }
 
+/// Takes out points that a slip of the hand put off the line.
+///
+/// A stray point bends the line away and back, so most of that turning goes with it. A true corner's turning stays.
+pub fn drop_strays(points: &mut Vec<Pixel>) {
+    const LEAST_POINTS: usize = 7;
+    const MOST_STRAYS: usize = 3;
+    const LEAST_SAVED_RADIANS: f64 = 1.0;
+    let turning = |line: &[Pixel]| line.windows(3).map(|at| (at[1] - at[0]).angle(&(at[2] - at[1]))).sum::<f64>();
+    for _ in 0..MOST_STRAYS.min(points.len() / LEAST_POINTS) {
+        let savings = (1..points.len() - 1).filter_map(|index| {
+            let (first, end) = (index.saturating_sub(2), points.len().min(index + 3));
+            let without = [&points[first..index], &points[index + 1..end]].concat();
+            let (before, after) = (turning(&points[first..end]), turning(&without));
+            (before > 2.0 * after + LEAST_SAVED_RADIANS).then_some((before - after, index))
+        });
+        let Some((_, stray)) = savings.max_by(|a, b| a.0.total_cmp(&b.0)) else { break };
+        points.remove(stray);
+    }
+}
+
 impl Trunk {
     pub fn from_controls<const N: usize>(controls: &[Pixel; N]) -> Self {
         let controls = SMatrix::<f64, 2, N>::from_columns(controls);
@@ -71,6 +91,10 @@ impl Trunk {
         [self.points[0], self.points[POINTS - 1]]
     }
 
+    pub fn chord(&self) -> Pixel {
+        self.points[POINTS - 1] - self.points[0]
+    }
+
     /// Where the tips would be if the animal went straight on for this share of its length.
     pub fn beyond_tips(&self, share: f64) -> [Pixel; 2] {
         [(0, POINTS / 4), (POINTS - 1, POINTS - 1 - POINTS / 4)].map(|(tip, inner)| {
@@ -89,8 +113,8 @@ impl Trunk {
 
     /// Of the line between the tips, clockwise from the x axis, from 0 up to 180.
     pub fn heading_degrees(&self) -> f64 {
-        let [first, last] = self.tips();
-        (last.y - first.y).atan2(last.x - first.x).to_degrees().rem_euclid(180.0)
+        let chord = self.chord();
+        chord.y.atan2(chord.x).to_degrees().rem_euclid(180.0)
     }
 
     /// `N` points at equal distances along the curve, tips included.

@@ -4,7 +4,8 @@ import shutil
 import numpy as np
 import pytest
 from trepang_training.bezier import basis
-from trepang_training.labels import DataError, read_sets
+from trepang_training.geometry import clipped
+from trepang_training.labels import Animal, DataError, read_sets
 from trepang_training.samples import Crops
 from trepang_training.scenes import SCENES
 
@@ -46,6 +47,13 @@ def test_trunks_stay_on_their_animals_through_every_augmentation(worms):
             on_body.append((grey[y, x] > (around.min() + around.max()) / 2).mean() > 0.9)
     assert len(on_body) > 100 and np.mean(on_body) > 0.97
     assert np.array_equal(crops[5][0], crops[5][0])
+
+
+def test_a_trunk_that_the_picture_cuts_runs_to_its_edge():
+    trunk = np.float32(np.c_[np.linspace(60, 140, 5), np.full(5, 50)])
+    animal = Animal("sea_cucumber", np.float32([55, 35, 145, 65]), trunk, 20.0)
+    assert np.allclose(clipped(animal, (110, 100)).trunk[[0, -1]], [[60, 50], [110, 50]], atol=2)
+    assert clipped(animal, (85, 100)).trunk is None
 
 
 def read_via(worms, tmp_path, regions, wrap=lambda entries: entries):

@@ -5,8 +5,9 @@ import torch
 from trepang_training.head import decode_trunks
 from trepang_training.layers import FReLU, MultiScaleAttention
 from trepang_training.loss import curve_losses, losses, wing
+from trepang_training.networks import build, weighted_losses
 from trepang_training.targets import Targets
-from trepang_training.tisc import Decoded, TiscNet
+from trepang_training.tisc import PARTS, Decoded, TiscNet
 
 PAPER_MILLIONS = {"n": 3.1, "s": 11.4, "m": 26.4, "l": 44.5, "x": 69.5, "x-p6": 99.1}
 
@@ -21,6 +22,19 @@ def test_each_size_is_as_the_paper_gives_it(size):
     kinds = [type(module) for module in network.modules()]
     assert FReLU in kinds and torch.nn.ReLU not in kinds
     assert kinds.count(MultiScaleAttention) == (4 if size == "x-p6" else 3)
+
+
+@pytest.mark.parametrize("size", ["mobile", "n"])
+@pytest.mark.parametrize("part", PARTS)
+def test_an_ablation_leaves_out_its_part_and_nothing_else(size, part):
+    network = build({"size": size, "classes": ["sea_cucumber"], "without": [part]})
+    box, index, known = torch.tensor([[10.0, 12, 50, 40]]), torch.zeros(1, dtype=torch.long), torch.ones(1)
+    trunk = torch.linspace(15, 38, 5)[None, :, None].expand(1, 5, 2)
+    terms = weighted_losses(network, torch.rand(2, 3, 64, 64), Targets(index, index, box, trunk, known, known, index))
+    sum(terms.values()).backward()
+    kinds = [type(module) for module in network.modules()]
+    present = [FReLU in kinds, MultiScaleAttention in kinds, bool(terms["endpoints"] > 0)]
+    assert present == [other != part for other in PARTS]
 
 
 def test_wing_loss_follows_its_formula_and_joins_up():

@@ -7,7 +7,7 @@ from itertools import compress
 import cv2
 import numpy as np
 
-from .bezier import arc_length, basis, fitter
+from .bezier import SAMPLES, arc_length, basis, evenly, fitter
 from .labels import Animal
 
 PAD = (114, 114, 114)
@@ -50,12 +50,19 @@ def moved(animal: Animal, move: Callable[[np.ndarray], np.ndarray], area_gain: f
 
 
 def clipped(animal: Animal, size: tuple[int, int]) -> Animal | None:
-    """What a picture of `size` shows of it. A cut animal loses its trunk."""
+    """What a picture of `size` shows of it. A cut animal's trunk runs to the edge, which is how Trepang knows it."""
     visible = np.clip(animal.box, 0, size * 2).astype(np.float32)
     share = area(visible) / max(area(animal.box), 1e-6)
     if share <= 0.25 or (visible[2:] - visible[:2]).min() <= 4:
         return None
-    return replace(animal, box=visible) if share > 0.9 else replace(animal, box=visible, trunk=None, breadth=None)
+    if share > 0.9 or animal.trunk is None:
+        return replace(animal, box=visible)
+    line = basis() @ animal.trunk
+    inside = np.flatnonzero(((line >= 0) & (line <= size)).all(1))
+    if len(inside) < 0.4 * SAMPLES or len(inside) <= np.ptp(inside):
+        return replace(animal, box=visible, trunk=None, breadth=None)
+    shown = evenly(line[max(inside[0] - 1, 0) : inside[-1] + 2], SAMPLES)
+    return replace(animal, box=visible, trunk=(fitter() @ shown).astype(np.float32))
 
 
 def warp(

@@ -33,7 +33,8 @@ def first_guess(mask: np.ndarray, pixels: np.ndarray) -> np.ndarray:
 def smooth_through(pixels: np.ndarray, along: np.ndarray, weights: np.ndarray, degree: int) -> np.ndarray:
     """The curve's middle part: a rounded or slanted end would pull it aside."""
     along = (along - along.mean()) / max(along.std(), 1e-6)
-    places = np.linspace(*np.quantile(along, [0.03, 0.97], weights=weights**2, method="inverted_cdf"), SAMPLES)
+    first, last = np.quantile(along, [0.03, 0.97], weights=weights**2, method="inverted_cdf")
+    places = np.linspace(first, last, SAMPLES)
     terms = np.linalg.lstsq(np.vander(along, degree + 1) * weights[:, None], pixels * weights[:, None])[0]
     return np.vander(places, degree + 1) @ terms
 

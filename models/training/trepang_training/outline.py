@@ -1,6 +1,7 @@
 """Outlines a boxed animal with SAM 2.1."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
@@ -49,7 +50,7 @@ class Outliner:
     def __init__(self, model: str, device: str, bfloat16: bool) -> None:
         from transformers import Sam2Config, Sam2Model  # Takes seconds, which other commands need not wait.
 
-        config = Sam2Config.from_pretrained(model)
+        config: Any = Sam2Config.from_pretrained(model)
         config.prompt_encoder_config.image_size = SAM_SIDE
         config.vision_config.backbone_feature_sizes = [[SAM_SIDE // stride] * 2 for stride in (4, 8, 16)]
         self.device, self.bfloat16 = torch.device(device), bfloat16

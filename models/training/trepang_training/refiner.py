@@ -12,6 +12,9 @@ from .strips import ACROSS, ALONG, COLUMNS, LEVELS, POINTS, ROWS, Truth
 
 SIZE = "refiner"
 STRIDE = 4
+# For both tips a likelihood, two offsets and an error. Then the midline's likelihood and offset, the breadth, whether
+# the body is cut, and four cells of a mask that only training uses.
+CELL_VALUES = (2, 2, 2, 2, 1, 1, 1, 1, 4)
 
 
 class Refined(NamedTuple):
@@ -70,8 +73,7 @@ class Refiner(nn.Module):
         self.whole = nn.Sequential(nn.Linear(64, 64), nn.ReLU())
         self.enlarge = conv(64, 48, relu)
         self.merge = nn.Sequential(conv(48, 48, relu, 3), conv(48, 32, relu, 3))
-        # For each tip a likelihood, two offsets and an error; the same less two for the midline; then cut, and the mask.
-        self.cells = FullPrecision(nn.Conv2d(32, 8 + 3 + 1 + 4, 1))
+        self.cells = FullPrecision(nn.Conv2d(32, sum(CELL_VALUES), 1))
         for name, places in (("columns", ALONG), ("rows", ACROSS)):
             self.register_buffer(name, torch.tensor(places.reshape(-1, STRIDE).mean(1), dtype=torch.float32), False)
 
@@ -88,7 +90,7 @@ class Refiner(nn.Module):
             return self.decode(cells)
 
     def decode(self, cells: Tensor) -> Refined:
-        likelihood, ahead, aside, error, middle, off_middle, breadth, cut, mask = cells.split((2,) * 4 + (1,) * 4 + (4,), 1)
+        likelihood, ahead, aside, error, middle, off_middle, breadth, cut, mask = cells.split(CELL_VALUES, 1)
         from_tip = torch.stack([self.columns, self.columns - 1])[:, None]
         weights = (likelihood - (from_tip / 0.15).square() / 2).flatten(2).softmax(2).view_as(likelihood)
 

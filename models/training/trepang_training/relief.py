@@ -45,7 +45,7 @@ def seabed(x: np.ndarray, y: np.ndarray, line: np.ndarray, radius: float, rng: n
     bed = undulation(size, 120, rng) * rng.uniform(0, 14) + undulation(size, 22, rng) * rng.exponential(1.2)
     for _ in range(rng.choice([0, 0, 0, 1, 1, 3])):
         reach = radius * rng.uniform(0.5, 3)
-        centre = line[rng.choice([0, -1, rng.integers(SAMPLES)])] + rotation(rng.uniform(0, 7))[0] * (
+        centre = line[rng.choice([0, -1, int(rng.integers(SAMPLES))])] + rotation(rng.uniform(0, 7))[0] * (
             reach + radius * rng.uniform(0, 2)
         )
         inside = float(reach**2) - np.square(x - float(centre[0])) - np.square(y - float(centre[1]))
@@ -82,7 +82,9 @@ def film(photo: np.ndarray, animal: Animal, rng: np.random.Generator) -> Pair:
     texture = cv2.warpAffine(photo, matrix, size, flags=cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
     texture = cv2.GaussianBlur(texture.astype(np.float32), (0, 0), rng.uniform(0.3, 1.6))
     # Most photos are small and much compressed, and a real camera sees finer grain.
-    texture = texture * min(rng.uniform(0.12, 1.3), 1) + undulation(size, rng.uniform(1.5, 4), rng) * rng.exponential(0.6)
+    texture = texture * min(rng.uniform(0.12, 1.3), 1) + undulation(size, rng.uniform(1.5, 4), rng) * rng.exponential(
+        0.6
+    )
     outline = np.rint(16 * (animal.outline @ linear.T + shift)).astype(np.int32)
     mask = cv2.fillPoly(np.zeros((rows, width), np.uint8), [outline], (1,), shift=4)
 

@@ -21,7 +21,9 @@ def tile(number: int, photo: Photo, animal: Animal) -> np.ndarray:
     crop = cv2.warpAffine(photo.pixels(), matrix, (TILE, TILE), borderMode=cv2.BORDER_REPLICATE)
     picture = (stretched(crop) * 255).astype(np.uint8)
     for points, closed, colour in ((animal.outline, True, OUTLINE), (basis() @ animal.trunk, False, TRUNK)):
-        cv2.polylines(picture, [np.rint((points - corner) * zoom - 0.5).astype(np.int32)], closed, colour, 1, cv2.LINE_AA)
+        cv2.polylines(
+            picture, [np.rint((points - corner) * zoom - 0.5).astype(np.int32)], closed, colour, 1, cv2.LINE_AA
+        )
     cv2.rectangle(picture, (0, 0), (8 + 10 * len(str(number)), 20), BLACK, cv2.FILLED)
     cv2.putText(picture, str(number), (3, 15), cv2.FONT_HERSHEY_SIMPLEX, 0.5, WHITE, 1, cv2.LINE_AA)
     return picture

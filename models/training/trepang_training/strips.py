@@ -1,4 +1,4 @@
-"""The refiner's input: both eyes, straightened along a trunk that is a little wrong. docs/refiner.md defines it."""
+"""The refiner's input: both eyes, straightened along a trunk that is a little wrong. See docs/refiner.md."""
 
 from functools import lru_cache
 from typing import NamedTuple
@@ -73,14 +73,19 @@ def fitted_ridge(pair: Pair, line: np.ndarray, rng: np.random.Generator) -> np.n
 
 
 def framed(pair: Pair, line: np.ndarray, rng: np.random.Generator) -> tuple[list[np.ndarray], np.ndarray, bool]:
-    """Puts the picture's edge near the animal or through it. Gives the eyes, what is left of `line`, and if it is cut."""
+    """Puts the picture's edge near the animal or through it. Gives the eyes, the new `line`, and if it is cut."""
     axis, sign = int(rng.integers(2)), int(rng.choice([-1, 1]))
     edge = (sign * pair.line[:, axis]).max() + PATCH_LENGTH * rng.choice([rng.uniform(-0.45, 0), rng.uniform(0, 0.2)])
     inside = np.flatnonzero(sign * line[:, axis] < edge - PATCH_LENGTH * rng.uniform(0, 0.08))
     if len(inside) < 0.45 * SAMPLES:
         return pair.eyes, line, False
-    line = line[inside[0] : inside[-1] + 1].copy()
-    line[:, axis] = sign * np.minimum(sign * line[:, axis], edge - 1)
+    # A detector may stop short of the edge, or turn and run along it.
+    past, gap = rng.choice([0, int(rng.integers(12))]), 1 + PATCH_LENGTH * rng.choice([0, rng.uniform(0, 0.15)])
+    line = line[max(inside[0] - past, 0) : inside[-1] + 1 + past].copy()
+    line[:, axis] = sign * np.minimum(sign * line[:, axis], edge - gap)
+    line = basis() @ fitter() @ line[np.linspace(0, len(line) - 1, SAMPLES).round().astype(int)]
+    if np.linalg.norm(line[-1] - line[0]) < 0.3 * PATCH_LENGTH:
+        return pair.eyes, guessed(pair.line, rng), False
     # A side of the picture cuts only one eye, and a top or bottom cuts both.
     edges = [edge, edge + rng.normal(0, 5) if axis else np.inf][:: 1 if axis or sign > 0 else -1]
     eyes = []
@@ -92,7 +97,7 @@ def framed(pair: Pair, line: np.ndarray, rng: np.random.Generator) -> tuple[list
 
 def strips(pair: Pair, rng: np.random.Generator) -> tuple[np.ndarray, Truth]:
     eyes, line, cut = pair.eyes, guessed(pair.line, rng), False
-    if rng.random() < 0.25:
+    if rng.random() < 0.3:
         eyes, line, cut = framed(pair, line, rng)
     centres, normals = frame_of(line, ALONG)
     x, y = (centres + ACROSS[:, None, None] * normals).transpose(2, 0, 1).astype(np.float32, order="C")
@@ -117,11 +122,15 @@ class Strips(Dataset[list[tuple[np.ndarray, Truth]]]):
 
     def __init__(self, photos: list[Photo], seed: int) -> None:
         self.pool = Pool(
-            photos, lambda photo: [a for a in photo.animals if a.trunk is not None and a.outline is not None and a.breadth]
+            photos,
+            lambda photo: [a for a in photo.animals if a.trunk is not None and a.outline is not None and a.breadth],
         )
         if not self.pool.photos:
             raise DataError("the refiner needs animals with a trunk, an outline and a breadth, as `label` gives")
-        self.seed, self.grey = seed, lru_cache(4000)(lambda path: cv2.cvtColor(Photo(path, []).pixels(), cv2.COLOR_RGB2GRAY))
+        self.seed, self.grey = (
+            seed,
+            lru_cache(4000)(lambda path: cv2.cvtColor(Photo(path, []).pixels(), cv2.COLOR_RGB2GRAY)),
+        )
 
     def __getitem__(self, index: int) -> list[tuple[np.ndarray, Truth]]:
         rng = np.random.default_rng([self.seed, index])

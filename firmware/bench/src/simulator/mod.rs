@@ -98,6 +98,15 @@ impl Dive {
         Ok(Self { seed, frames, frames_per_second, true_rig, altitude, pitch, bodies, bed, water })
     }
 
+    pub fn with_altitude(self, altitude: Option<f64>) -> Self {
+        Self { altitude: altitude.unwrap_or(self.altitude), ..self }
+    }
+
+    pub fn with_murk(mut self, per_metre: Option<f64>) -> Self {
+        self.water = per_metre.map(|murk| Water::of(self.water.veil, murk as f32)).unwrap_or(self.water);
+        self
+    }
+
     /// Lays something on this share of the sea cucumbers.
     pub fn with_overlaps(mut self, share: f64) -> Self {
         let mut rng = Rng::with_seed(!self.seed);

@@ -18,6 +18,7 @@ const HAZE_STEP_MM: f32 = 2.0;
 
 /// What the water takes from a colour and adds to it, at each distance.
 pub struct Water {
+    pub veil: Colour,
     haze: Vec<(Colour, Colour)>,
 }
 
@@ -28,12 +29,17 @@ impl Water {
             between(rng, 125.0, 165.0) as f32,
             between(rng, 85.0, 135.0) as f32,
         );
-        let (absorbed, murk) = (Colour::new(0.75, 0.1, 0.3), between(rng, 0.35, 0.8) as f32);
+        Self::of(veil, between(rng, 0.35, 0.8) as f32)
+    }
+
+    /// `murk` is how much light is scattered for each metre.
+    pub fn of(veil: Colour, murk: f32) -> Self {
+        let absorbed = Colour::new(0.75, 0.1, 0.3);
         let haze = (0..=(FARTHEST_MM / HAZE_STEP_MM) as usize).map(|step| {
             let metres = step as f32 * HAZE_STEP_MM / 1000.0;
             (absorbed.map(|rate| 290.0 * (-(rate + murk) * metres).exp()), veil * (1.0 - (-murk * metres).exp()))
         });
-        Self { haze: haze.collect() }
+        Self { veil, haze: haze.collect() }
     }
 }
 

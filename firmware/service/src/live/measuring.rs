@@ -28,8 +28,7 @@ pub fn run(config: &Config, load: impl FnOnce() -> Result<Trunks>, shared: &Shar
     let rig = config.camera.read_rig().inspect_err(report_as(Faults::MISCALIBRATED))?;
     let trunks = load().inspect_err(report_as(Faults::MODEL_FAILED))?;
     lock(&shared.bulletin).link.status.provider = trunks.provider();
-    let (mut pipeline, mut unpacker) =
-        (Pipeline::new(rig, trunks.occlusion, Pace::Live)?, Unpacker::new(&config.camera)?);
+    let (mut pipeline, mut unpacker) = (Pipeline::new(rig, trunks.checks, Pace::Live)?, Unpacker::new(&config.camera)?);
     let (mut raw, mut report, mut statistics) = (RawFrame::new(rig.size), Report::new(), Statistics::new());
     let (mut finder, mut subjects) = (trunks.finder, Subjects::default());
     let hot_interval_s = 1.0 / f64::from(config.thermal.hot_fps.get());
@@ -58,7 +57,7 @@ pub fn run(config: &Config, load: impl FnOnce() -> Result<Trunks>, shared: &Shar
         };
         last_frame_s = shared.now_s();
         finder.find(statistics.frames, &eyes[0], &mut subjects);
-        pipeline.process(&Frame { time_s: shared.seconds(raw.time), eyes }, &mut subjects, &mut report);
+        pipeline.process(&Frame { time_s: shared.seconds(raw.time), eyes }, &subjects, &mut report);
         let stamp = publish(&report, raw.lost_before, shared);
         let latency_s = shared.now_s() - report.time_s;
         shared.view.iter().for_each(|view| view.show(statistics.frames, stamp, &eyes[0], &report));

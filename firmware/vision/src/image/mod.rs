@@ -145,6 +145,25 @@ impl<'a> Plane<'a> {
         lanes(|lane| mix(rows[0][lane], rows[1][lane], share(ys[lane])))
     }
 
+    /// Brings the box around these fixed-point positions into the cache.
+    ///
+    /// A fresh frame is in main memory. These loads wait for it together, where sampling would wait for each in turn.
+    pub(crate) fn fetch(&self, positions: &[[i32; 2]]) {
+        const CACHE_LINE: usize = 64;
+        let span = |axis: usize, count: usize| {
+            let pixels = positions.iter().map(|at| ((at[axis] >> FRACTION_BITS).max(0) as usize).min(count - 1));
+            (pixels.clone().min().unwrap_or_default(), pixels.max().unwrap_or_default())
+        };
+        let ((left, right), (top, bottom)) = (span(0, self.size.width), span(1, self.size.height));
+        let mut touched = 0;
+        for column in (left * self.step..=right * self.step).step_by(CACHE_LINE).chain([right * self.step]) {
+            for y in top..=bottom {
+                touched ^= self.bytes[y * self.stride + column];
+            }
+        }
+        std::hint::black_box(touched);
+    }
+
     fn columns(&self, first_pixel: usize, pixels: usize) -> Self {
         let size = Size::new(pixels.div_ceil(self.cell.width), self.size.height);
         Self { bytes: &self.bytes[first_pixel / self.cell.width * self.step..], size, ..*self }

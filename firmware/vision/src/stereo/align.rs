@@ -56,6 +56,9 @@ struct Surface {
 struct Sums {
     count: f64,
     xx: f64,
+    /// Each eye's own, noise included.
+    left_xx: f64,
+    right_xx: f64,
     xy: f64,
     yy: f64,
     xe: f64,
@@ -70,7 +73,7 @@ struct Sums {
 /// What differs between the eyes over the whole animal.
 #[derive(Clone, Copy)]
 pub struct Mismatch {
-    row_error: f64,
+    pub row_error: f64,
     gain: f64,
 }
 
@@ -110,7 +113,7 @@ impl Aligner {
         let centre = strip.stations[station];
         let along = Strip::slope_at(&strip.stations, station).try_normalize(1e-9).unwrap_or(Pixel::x());
         // Only the top of the body: its flanks are steep, and each eye sees them differently.
-        let half = Pixel::new((0.5 * strip.spacing).max(4.0), (0.4 * strip.radius).max(2.5));
+        let half = Pixel::new((0.5 * strip.spacing).max(4.0), (0.3 * strip.radius).max(2.5));
         let reach = along.abs() * half.x + along.yx().abs() * half.y;
         let span = |axis: usize, side: usize| {
             (centre[axis] - reach[axis]).max(4.0) as usize..((centre[axis] + reach[axis]) as usize + 1).min(side - 6)
@@ -183,9 +186,11 @@ impl Aligner {
             }
             // Texture to one side of the midline gives the depth there, which may not be the midline's.
             let shape = relief * (ROUGHNESS * strip.radius).hypot(0.3 * sums.across / sums.xx);
+            // On a bare patch the eyes' noise agrees a little by chance, and would pass for faint texture.
+            let agreement = sums.xx / (sums.left_xx * sums.right_xx).sqrt();
             Evidence {
                 disparity: ridge[station] + ((sums.xe + sums.xy * row_step) / sums.xx).clamp(-1.5, 1.5),
-                variance: (sums.noise() / sums.xx + shape * shape + 0.003).min(UNKNOWN),
+                variance: (sums.noise() / (sums.xx * agreement) + shape * shape + 0.003).min(UNKNOWN),
             }
         })
     }
@@ -242,7 +247,7 @@ fn sum(blocks: &[Block], matches: &[Matched], gain: f32) -> Sums {
         add(&mut apart, |lane| difference(left, right, lane).abs() * right.used[lane]);
     }
     let per_usual = 1.0 / (3.0 * total(apart) / count + 0.1);
-    let mut sums = [[0.0; LANES]; 10];
+    let mut sums = [[0.0; LANES]; 12];
     for (block, matched) in blocks.iter().zip(matches) {
         let error = lanes(|lane| difference(block, matched, lane));
         let weight = lanes(|lane| matched.used[lane] / (1.0 + (error[lane] * per_usual).powi(2)));
@@ -250,10 +255,12 @@ fn sum(blocks: &[Block], matches: &[Matched], gain: f32) -> Sums {
         let right = lanes(|lane| gain * (matched.slope[lane] - right_ramp));
         let (x, y) =
             (lanes(|lane| (left[lane] + right[lane]) / 2.0), lanes(|lane| block.vertical_slope[lane] - vertical_ramp));
-        let [count, xx, across, xy, yy, xe, ye, ee, left_energy, right_energy] = &mut sums;
+        let [count, xx, left_xx, right_xx, across, xy, yy, xe, ye, ee, left_energy, right_energy] = &mut sums;
         add(count, |lane| weight[lane]);
         // The eyes' noise is independent, so their product counts only the texture that both see.
         add(xx, |lane| weight[lane] * left[lane] * right[lane]);
+        add(left_xx, |lane| weight[lane] * left[lane] * left[lane]);
+        add(right_xx, |lane| weight[lane] * right[lane] * right[lane]);
         add(across, |lane| weight[lane] * left[lane] * right[lane] * block.across[lane]);
         add(xy, |lane| weight[lane] * right[lane] * y[lane]);
         add(yy, |lane| weight[lane] * y[lane] * y[lane]);
@@ -263,8 +270,9 @@ fn sum(blocks: &[Block], matches: &[Matched], gain: f32) -> Sums {
         add(left_energy, |lane| weight[lane] * (block.value[lane] - left_mean).powi(2));
         add(right_energy, |lane| weight[lane] * (matched.value[lane] - right_mean).powi(2));
     }
-    let [count, xx, across, xy, yy, xe, ye, ee, left_energy, right_energy] = sums.map(|sums| f64::from(total(sums)));
-    Sums { count, xx, xy, yy, xe, ye, ee, across, left_energy, right_energy }
+    let [count, xx, left_xx, right_xx, across, xy, yy, xe, ye, ee, left_energy, right_energy] =
+        sums.map(|sums| f64::from(total(sums)));
+    Sums { count, xx, left_xx, right_xx, xy, yy, xe, ye, ee, across, left_energy, right_energy }
 }
 
 impl Sums {

@@ -6,6 +6,7 @@ mod patch;
 mod probes;
 mod profile;
 mod rectify;
+mod relief;
 mod search;
 mod strip;
 
@@ -14,6 +15,7 @@ use patch::Patch;
 pub(crate) use probes::Probes;
 use profile::{Column, Evidence, Prior, Profile, UNKNOWN};
 use rectify::FlatEye;
+pub use relief::RELIEF_SHAPE;
 use search::Search;
 pub use strip::Disparities;
 use strip::{LARGEST_WINDOW, PerStation, STATIONS, Strip};
@@ -32,11 +34,11 @@ const LEAST_DISPARITY_PX: f64 = 8.0;
 const LEAST_CORRELATION: f64 = 0.45;
 /// A rival match must leave this many times as much unexplained as the best one.
 const UNIQUENESS: f64 = 1.35;
-const ALIGNMENT_STEPS: usize = 4;
+const ALIGNMENT_STEPS: usize = 3;
 /// Steeper than this, a body hides its own far tip: the cosine of 65 degrees.
 const STEEPEST: f64 = 0.42;
 /// The largest standard deviation from stereo, as a share of the length.
-const LEAST_PRECISION: f64 = 0.1;
+const LEAST_PRECISION: f64 = 0.08;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Measurement {
@@ -51,6 +53,9 @@ pub struct Measurement {
     /// Something nearer, such as weed or rock, begins where a tip seems to end.
     pub is_overhung: bool,
     pub disparities: Disparities,
+    /// Each station's disparity, and how much lower the right eye shows it, in pixels of the rectified pair.
+    ridge: PerStation<f64>,
+    row_error: f64,
 }
 
 /// Why there is no length, and where the animal is if that much is known.
@@ -121,7 +126,7 @@ impl Stereo {
         if mismatch.is_beyond_reach() {
             return Err(Flags::NO_MATCH.into());
         }
-        self.conclude(&strip, &prior, &profile, trunk)
+        self.conclude(&strip, &prior, &profile, trunk, mismatch.row_error)
     }
 
     /// A first profile from the search over every depth.
@@ -170,6 +175,7 @@ impl Stereo {
         prior: &Prior,
         profile: &Profile,
         trunk: &Trunk,
+        row_error: f64,
     ) -> Result<Measurement, Unmeasured> {
         let disparities = &profile.disparities;
         let (ridge, in_view) = self.lift(strip, disparities).ok_or(Flags::OUT_OF_RANGE)?;
@@ -205,6 +211,8 @@ impl Stereo {
                 least: Column::from(*disparities).min() * strip.left.step,
                 most: Column::from(*disparities).max() * strip.left.step,
             },
+            ridge: disparities.map(|disparity| disparity * strip.left.step),
+            row_error: row_error * strip.left.step,
         })
     }
 }

@@ -87,7 +87,9 @@ impl FlatEye {
             let lefts = (first..if first < end { end + LANES } else { first }).step_by(LANES);
             let knots: heapless::Vec<_, MOST_KNOTS> =
                 lefts.take(MOST_KNOTS).map(|left| [knot(left, top), knot(left, top + LANES)]).collect();
-            // Row by row, which the cache can see coming.
+            for ends in knots.windows(2) {
+                plane.fetch(ends.as_flattened());
+            }
             for y in rows {
                 let row = patch.row_mut(y);
                 row.fill(0.0);

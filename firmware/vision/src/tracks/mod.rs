@@ -7,6 +7,7 @@ use trepang_wire::Flags;
 
 use crate::{
     MAX_ANIMALS,
+    correction::Corrections,
     fusion::{Estimate, View},
     geometry::{Bounds, Pixel, Size},
     stereo::Disparities,
@@ -182,6 +183,16 @@ impl Tracker {
 
     pub fn cover(&self, id: u32) -> Option<Cover> {
         Some(self.track(id)?.views.cover())
+    }
+
+    pub fn corrections(&self, id: u32) -> Option<&Corrections> {
+        Some(&self.track(id)?.corrections)
+    }
+
+    pub fn keep_corrections(&mut self, id: u32, corrections: Corrections) {
+        if let Some(track) = self.track_mut(id) {
+            track.corrections = corrections;
+        }
     }
 
     /// Where to look for a track in the right eye. `None` means everywhere.

@@ -1,6 +1,7 @@
 //! What is known of one animal while it is followed.
 
 use crate::{
+    correction::Corrections,
     geometry::{Bounds, Pixel},
     stereo::Disparities,
     views::Views,
@@ -25,6 +26,7 @@ pub struct Track {
     /// Checks that found it to be a part of another track's animal, less those that did not.
     pub fragment_votes: i32,
     pub views: Views,
+    pub corrections: Corrections,
     /// Where stereo last found it, and in which frame it last searched every depth.
     pub depth: Option<(Disparities, u32)>,
 }

@@ -2,6 +2,7 @@
 
 mod calibration;
 mod cameras;
+mod corrections;
 mod letterbox;
 #[path = "../../../../tests/support/mutations.rs"]
 mod mutations;

@@ -4,8 +4,8 @@ use nalgebra::{Rotation3, Vector2};
 use trepang_vision::{
     camera::{Camera, Distortion, Rig},
     geometry::{Pixel, Point, Size},
-    image::{Format, Layout, Picture},
-    stereo::{Disparities, Measurement, Stereo},
+    image::{Format, Layout, Picture, Plane},
+    stereo::{Disparities, Measurement, RELIEF_SHAPE, Stereo},
     trunk::Trunk,
 };
 use trepang_wire::Flags;
@@ -52,15 +52,22 @@ impl Scene {
         Self { depth, slope, eyes }
     }
 
+    fn planes(&self) -> [Plane<'_>; 2] {
+        self.eyes.each_ref().map(|eye| Picture::new(eye, Layout::packed(SIZE, Format::Grey)).unwrap().brightness())
+    }
+
     /// Gives the measurement and the true length.
     fn measure(&self, believed: Rig, ends: [[f64; 2]; 2]) -> Result<(Measurement, f64), Flags> {
         let [from, to] = ends.map(|[x, y]| Point::new(x, y, self.depth + self.slope * x));
         let points = [0.0, 0.25, 0.5, 0.75, 1.0].map(|t| rig().left.project(from.lerp(&to, t)).unwrap());
-        let planes =
-            self.eyes.each_ref().map(|eye| Picture::new(eye, Layout::packed(SIZE, Format::Grey)).unwrap().brightness());
+        let planes = self.planes();
         let measured = Stereo::new(believed).measure(&planes, &Trunk::through(&points).unwrap(), 0.0);
         measured.map(|measured| (measured, (to - from).norm())).map_err(|unmeasured| unmeasured.flags)
     }
+}
+
+fn relief_strips() -> Vec<f32> {
+    vec![0.0; RELIEF_SHAPE.iter().product()]
 }
 
 const LINE: [[f64; 2]; 2] = [[-60.0, -40.0], [110.0, 50.0]];
@@ -112,22 +119,26 @@ fn specks_of_snow_change_nothing() {
 fn any_curve_gives_a_finite_length_or_a_flag() {
     let (mut rng, scene, mut stereo) =
         (fastrand::Rng::with_seed(8), Scene::new(700.0, 0.2, sand(4)), Stereo::new(rig()));
-    let planes =
-        scene.eyes.each_ref().map(|eye| Picture::new(eye, Layout::packed(SIZE, Format::Grey)).unwrap().brightness());
+    let planes = scene.planes();
     for _ in 0..600 {
         let (centre, reach) = (Pixel::new(480.0 * rng.f64(), 270.0 * rng.f64()), 400.0 * rng.f64().powi(3));
         let controls = [(); 5].map(|()| centre.map(|axis| axis + between(&mut rng, -reach, reach)));
         let breadth = [-500.0, 0.0, 1e-9, 20.0, 1e9][rng.usize(..5)];
-        match stereo.measure(&planes, &Trunk::from_controls(&controls), breadth) {
-            Ok(measured) => assert!(measured.length > 0.0 && measured.sigma.is_finite() && measured.position.z > 0.0),
+        let (trunk, mut strips) = (Trunk::from_controls(&controls), relief_strips());
+        match stereo.measure(&planes, &trunk, breadth) {
+            Ok(measured) => {
+                assert!(measured.length > 0.0 && measured.sigma.is_finite() && measured.position.z > 0.0);
+                // An unwritten part of a patch would be black, and this sand never is.
+                let filled = stereo.relief(&planes, &trunk, &measured, &mut strips);
+                assert!(filled.is_none() || strips.iter().all(|value| (0.15..1.0).contains(value)), "{controls:?}");
+            }
             Err(unmeasured) => assert!(!unmeasured.flags.is_empty()),
         }
     }
 }
 
 fn measure_body(scene: &Scene, tips: [f64; 2], near: Option<Disparities>) -> Result<Measurement, Flags> {
-    let planes =
-        scene.eyes.each_ref().map(|eye| Picture::new(eye, Layout::packed(SIZE, Format::Grey)).unwrap().brightness());
+    let planes = scene.planes();
     let trunk = Trunk::through(&tips.map(|x| Pixel::new(x, 135.0))).unwrap();
     Stereo::new(rig()).measure_near(&planes, &trunk, 24.0, near).map_err(|unmeasured| unmeasured.flags)
 }
@@ -157,4 +168,37 @@ fn a_hint_of_the_depth_gives_the_same_length_and_a_wrong_hint_gives_none() {
         assert!((hinted(1.08).unwrap().length / everywhere.length - 1.0).abs() < 0.002);
         assert!(hinted(2.0).is_err() && hinted(0.4).is_err(), "seed {seed}");
     }
+}
+
+#[test]
+fn a_bare_stretch_gives_the_right_length_or_none() {
+    let (mut rng, mut lengths) = (fastrand::Rng::with_seed(11), 0);
+    for seed in 0..12 {
+        let (sand, from, width) = (sand(seed), between(&mut rng, -100.0, 60.0), between(&mut rng, 30.0, 200.0));
+        let mut scene =
+            Scene::new(800.0, 0.3, |x, y| if (from..from + width).contains(&x) { 128.0 } else { sand(x, y) });
+        scene.eyes.iter_mut().flatten().for_each(|pixel| *pixel = pixel.saturating_add(rng.u8(..5)));
+        if let Ok((measured, length)) = scene.measure(rig(), LINE) {
+            let error = (measured.length - length).abs();
+            assert!(error < (0.02 * length).max(2.0 * measured.sigma), "seed {seed}: {measured:?} for {length}");
+            lengths += 1;
+        }
+    }
+    assert!((3..12).contains(&lengths), "{lengths}");
+}
+
+#[test]
+fn a_plane_matches_only_the_relief_strip_at_its_own_height() {
+    const RIDGE: usize = 2;
+    let (scene, mut believed) = (Scene::new(700.0, 0.4, sand(7)), rig());
+    believed.right.centre.y += 1.2;
+    let (planes, mut stereo) = (scene.planes(), Stereo::new(believed));
+    let trunk = Trunk::through(&[[200.0, 100.0], [250.0, 140.0], [320.0, 150.0]].map(Pixel::from)).unwrap();
+    let (measured, mut strips) = (stereo.measure(&planes, &trunk, 0.0).unwrap(), relief_strips());
+    stereo.relief(&planes, &trunk, &measured, &mut strips).unwrap();
+    let [_, _, rows, columns] = RELIEF_SHAPE;
+    let middles: Vec<_> = strips.chunks(rows * columns).map(|strip| &strip[23 * columns..25 * columns]).collect();
+    let mismatch = |right: &&[f32]| middles[0].iter().zip(*right).map(|(a, b)| (0.85 * a - b).abs()).sum::<f32>();
+    let mismatches: Vec<_> = middles[1..].iter().map(mismatch).collect();
+    assert!(mismatches[RIDGE] < 0.6 * mismatches[RIDGE - 1].min(mismatches[RIDGE + 1]), "{mismatches:?}");
 }

@@ -1,6 +1,9 @@
 use std::f64::consts::PI;
 
-use trepang_vision::{geometry::Pixel, trunk::Trunk};
+use trepang_vision::{
+    geometry::Pixel,
+    trunk::{Trunk, drop_strays},
+};
 
 use crate::between;
 
@@ -40,5 +43,30 @@ fn a_shaky_hand_adds_no_length() {
 fn one_point_is_no_curve() {
     for points in [&[][..], &[Pixel::new(3.0, 4.0)], &[Pixel::new(3.0, 4.0); 3]] {
         assert_eq!(Trunk::through(points), None);
+    }
+}
+
+#[test]
+fn one_click_beside_the_line_adds_no_length() {
+    let mut rng = fastrand::Rng::with_seed(10);
+    for _ in 0..300 {
+        let mut points = arc(between(&mut rng, 0.1, 2.5), rng.usize(10..40));
+        let stray = rng.usize(1..points.len() - 1);
+        let outwards = points[stray].normalize();
+        points[stray] += outwards * between(&mut rng, 25.0, 60.0) * if rng.bool() { 1.0 } else { -1.0 };
+        drop_strays(&mut points);
+        let length = Trunk::through(&points).unwrap().length();
+        assert!((length - 200.0).abs() < 2.0, "{length} with point {stray} of {}", points.len());
+    }
+}
+
+#[test]
+fn corners_waves_and_coils_lose_no_point() {
+    let corner = (-5..=5_i32).map(|x| Pixel::new(x.into(), 3.0 * f64::from(x.abs()))).collect();
+    let wave = (0..13).map(f64::from).map(|x| Pixel::new(x, 1.5 * (x * PI / 2.0).sin())).collect();
+    for drawn in [corner, wave, arc(6.0, 7)] {
+        let mut kept = drawn.clone();
+        drop_strays(&mut kept);
+        assert_eq!(kept, drawn);
     }
 }
