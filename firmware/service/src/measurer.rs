@@ -27,9 +27,8 @@ const FIRST_PASSES: usize = 2;
 /// After this many corrections, a track's turn comes only every `SETTLED_GAP` frames.
 const SETTLED: u32 = 4;
 const SETTLED_GAP: u32 = 8;
-/// A body near the picture's edge is measured if the refiner's chance that it is cut, and its sigma, are below these.
+/// A body near the picture's edge is measured only if the refiner's chance that it is cut is below this.
 const LIKELIEST_CUT: f32 = 0.1;
-const SURE_OF_TIPS: f64 = 0.05;
 /// How much the detector's trunk changes from frame to frame, which a carried correction does not follow.
 const JITTER: f64 = 0.025;
 
@@ -128,7 +127,7 @@ impl Measurer {
     ) -> Result<Option<(Correction, Subject)>, InferError> {
         let Some(refiner) = &mut self.refiner else { return Ok(None) };
         let refined = refiner.refine(|out| self.stereo.relief(eyes, &subject.trunk, measured, out))?;
-        let is_whole = |refined: &Refined| refined.cut_off < LIKELIEST_CUT && refined.correction.sigma < SURE_OF_TIPS;
+        let is_whole = |refined: &Refined| refined.cut_off < LIKELIEST_CUT && refined.correction.shows_tips();
         let step = refined.filter(|refined| !subject.cut_off || is_whole(refined)).map(|refined| refined.correction);
         Ok(step.and_then(|step| Some((step, subject.corrected(&step, &self.picture)?))))
     }

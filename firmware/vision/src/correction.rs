@@ -65,6 +65,11 @@ impl Correction {
         Some((Trunk::through(&self.points.map(|place| course.pixel(place)))?, self.breadth * course.length))
     }
 
+    /// Only relief makes the refiner this sure.
+    pub fn shows_tips(&self) -> bool {
+        self.sigma < 0.045
+    }
+
     /// This and then `next`, which is told on the trunk that this one gives.
     pub fn then(&self, next: &Self) -> Self {
         let course = Course::of_points(&self.points);
@@ -95,6 +100,10 @@ impl Corrections {
 
     pub fn count(&self) -> u32 {
         self.count
+    }
+
+    pub fn show_a_body(&self) -> bool {
+        self.mean.is_some_and(|(mean, _)| mean.shows_tips())
     }
 
     pub fn mean_for(&self, detected: &Trunk) -> Option<Correction> {

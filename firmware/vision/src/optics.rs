@@ -36,8 +36,15 @@ impl FlatPort {
             let (offset, slope) = self.refract(tangent * tangent);
             tangent * (offset + slope * depth)
         };
+        // A thin port has a closed form. Using it twice, less the first answer's offset, comes very near.
+        let thin = |radius: f64| {
+            let (slope, index) = (radius / depth, self.water_index);
+            index * slope / (1.0 - (index * index - 1.0) * slope * slope).sqrt()
+        };
+        let first = thin(radius);
+        let near = thin(radius - first * self.refract(first * first).0);
         // `reach` is concave, so Newton's method climbs to the root from below without overshooting.
-        let mut tangent = radius / depth;
+        let mut tangent = if (0.0..2.0).contains(&near) { near } else { radius / depth };
         for _ in 0..30 {
             let reached = reach(tangent);
             if (radius - reached).abs() < 1e-9 * depth {

@@ -44,7 +44,7 @@ pub struct Animal {
 pub struct Candidate {
     pub bounds: Bounds,
     pub score: f32,
-    /// A track needs one such sighting to be an animal.
+    /// A track needs some such sightings to be an animal.
     pub is_sure: bool,
 }
 
@@ -138,7 +138,7 @@ impl Tracker {
                 *id = Some(self.open_next(candidate.bounds));
             }
             if let Some(track) = id.and_then(|id| self.track_mut(id)) {
-                track.was_sure |= candidate.is_sure;
+                track.add_sure(candidate.is_sure, 1);
             }
         }
         ids
@@ -153,15 +153,16 @@ impl Tracker {
         if let Some(track) = self.track_mut(id) {
             track.expected = if track.missed > 0 { Some(candidate.bounds) } else { track.expected };
             // Checks are far apart, so each counts twice.
-            (track.sightings, track.was_sure) = (track.sightings.saturating_add(1), track.was_sure | candidate.is_sure);
-            track.was_seen = true;
+            (track.sightings, track.was_seen) = (track.sightings.saturating_add(1), true);
+            track.add_sure(candidate.is_sure, 2);
         }
         id
     }
 
     pub fn second_opinion(&mut self, id: u32, Opinion { is_seen, is_sure, is_fragment }: Opinion) {
         if let Some(track) = self.track_mut(id) {
-            (track.was_sure, track.was_seen) = (track.was_sure | is_sure, track.was_seen | is_seen);
+            track.add_sure(is_sure, 2);
+            track.was_seen |= is_seen;
             track.opinions = track.opinions.saturating_add(1);
             track.fragment_votes = track.fragment_votes.saturating_add(if is_fragment { 1 } else { -1 });
         }

@@ -7,6 +7,8 @@ use crate::{
     views::Views,
 };
 
+const MOST_SURE_WANTED: u32 = 4;
+
 #[derive(Debug, Default)]
 pub struct Track {
     pub id: u32,
@@ -17,7 +19,8 @@ pub struct Track {
     pub first_seen_s: f64,
     pub last_seen_s: f64,
     pub sightings: u32,
-    pub was_sure: bool,
+    /// Sightings with a score that the model is sure of.
+    pub sure: u32,
     pub had_length: bool,
     /// How often the occlusion network has looked, and whether it ever saw an animal here.
     pub opinions: u32,
@@ -34,7 +37,16 @@ pub struct Track {
 impl Track {
     pub fn is_animal(&self, least_sightings: u32) -> bool {
         let is_disputed = self.fragment_votes > 0 || self.opinions >= 2 && !self.was_seen;
-        self.expected.is_none() || self.was_sure && self.sightings >= least_sightings && !is_disputed
+        self.expected.is_none() || self.sure >= self.sure_wanted() && self.sightings >= least_sightings && !is_disputed
+    }
+
+    /// Weed that is seen often enough will score well once. Less is asked of what stands clearly off the bed.
+    fn sure_wanted(&self) -> u32 {
+        if self.corrections.show_a_body() { 1 } else { self.sightings.div_ceil(3).clamp(1, MOST_SURE_WANTED) }
+    }
+
+    pub fn add_sure(&mut self, is_sure: bool, worth: u32) {
+        self.sure = self.sure.saturating_add(worth * u32::from(is_sure));
     }
 
     pub fn overlap(&self, seen: &Bounds, frame: &Bounds) -> f64 {

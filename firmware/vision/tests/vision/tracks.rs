@@ -53,7 +53,8 @@ fn a_flicker_or_a_weak_detection_is_no_animal_but_a_single_photo_is_enough() {
     assert_eq!(follow(10, Pixel::zeros(), |index| if index == 4 { seen(0.9) } else { Vec::new() }), []);
     assert_eq!(follow(10, Pixel::zeros(), |_| seen(0.2)), []);
     assert_eq!(follow(10, Pixel::zeros(), |_| seen(0.45)), []);
-    assert_eq!(follow(10, Pixel::zeros(), |index| seen(if index == 0 { 0.6 } else { 0.2 }))[0].views, 10);
+    assert_eq!(follow(10, Pixel::zeros(), |index| seen(if index < 2 { 0.6 } else { 0.2 })), []);
+    assert_eq!(follow(40, Pixel::zeros(), |index| seen(if index < 4 { 0.6 } else { 0.2 }))[0].views, 40);
     assert_eq!(follow(1, Pixel::zeros(), |_| seen(0.9)).len(), 1);
 }
 
