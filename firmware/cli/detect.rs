@@ -42,11 +42,11 @@ pub fn share(text: &str) -> Result<f32, &'static str> {
 impl Detect {
     pub fn run(self) -> Result<()> {
         let stills = Stills::open(&self.images)?;
-        let (detector, twins) = self.model.detectors()?;
-        let classes = Classes::of(&detector);
+        let detectors = self.model.detectors()?;
+        let classes = Classes::of(&detectors.0);
         let mut overlays = self.out.as_ref().map(|out| Overlays::create(out, &self.images)).transpose()?;
         let (progress, mut done) = (terminal::progress(stills.count()), 0);
-        stills.detect(std::iter::once(detector).chain(twins).collect(), self.conf, |name, outcome| {
+        stills.detect(detectors, self.conf, |name, outcome| {
             progress.inc(1);
             let Ok((picture, found)) = outcome.inspect_err(|cause| log::warn!("skipped {name}: {cause:#}")) else {
                 return Ok(());

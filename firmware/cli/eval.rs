@@ -4,9 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use trepang_bench::evaluation::{Evaluation, Found, classes, labels::Labels, picture};
-use trepang_infer::{Detection, Detector};
-use trepang_service::decode::ImageReading;
-use trepang_vision::image::Image;
+use trepang_infer::{Detection, Detector, InferError};
+use trepang_service::stills::Stills;
 
 use crate::{
     detect::Classes,
@@ -49,9 +48,9 @@ fn renaming(text: &str) -> Result<(String, String), &'static str> {
 impl Eval {
     pub fn run(self) -> Result<()> {
         let labels = Labels::read(&self.labels, &self.split)?;
-        let mut detector = self.model.detector()?;
-        let pairs = classes::pair(&labels.classes, detector.classes(), &self.class)?;
-        let (evaluations, images) = evaluate(&labels, &mut detector, &pairs)?;
+        let detectors = self.model.detectors()?;
+        let pairs = classes::pair(&labels.classes, detectors.0.classes(), &self.class)?;
+        let (evaluations, images) = evaluate(&labels, detectors, &pairs)?;
         let mut scored = Vec::new();
         for ((class, evaluation), pair) in labels.classes.iter().zip(&evaluations).zip(pairs) {
             match pair {
@@ -70,31 +69,35 @@ impl Eval {
 }
 
 /// An evaluation for each labelled class, and the number of images in them.
-fn evaluate(labels: &Labels, detector: &mut Detector, pairs: &[Option<usize>]) -> Result<(Vec<Evaluation>, usize)> {
+fn evaluate(
+    labels: &Labels,
+    detectors: (Detector, Vec<Detector>),
+    pairs: &[Option<usize>],
+) -> Result<(Vec<Evaluation>, usize)> {
     let mut evaluations: Vec<_> = pairs.iter().map(|_| Evaluation::default()).collect();
-    let classes = Classes::of(detector);
-    let (mut reading, mut image, mut done) = (ImageReading::new(false)?, Image::default(), 0);
-    for photo in terminal::progress(labels.photos.len()).wrap_iter(labels.photos.iter()) {
-        let outcome = reading.read(&photo.path, &mut image).and_then(|()| {
-            let picture = image.picture().context("the image is empty")?;
-            Ok((picture, photo.labels_at(picture.size())?))
-        });
-        let Ok((picture, truths)) =
-            outcome.inspect_err(|cause| log::warn!("skipped {}: {cause:#}", photo.path.display()))
-        else {
-            continue;
-        };
-        // A model that fails on an image must not score the better for it.
-        let detections =
-            detector.detect(&picture, LEAST_SCORE, None).with_context(|| photo.path.display().to_string())?;
-        let detections: Vec<_> = detections.collect();
+    let (classes, stills) =
+        (Classes::of(&detectors.0), Stills::listed(labels.photos.iter().map(|it| it.path.clone()))?);
+    let (mut photos, mut done) = (terminal::progress(labels.photos.len()).wrap_iter(labels.photos.iter()), 0);
+    stills.detect(detectors, LEAST_SCORE, |name, outcome| {
+        let photo = photos.next().context("there are more pictures than labels")?;
+        let (detections, truths) =
+            match outcome.and_then(|(picture, found)| Ok((found, photo.labels_at(picture.size())?))) {
+                Ok(both) => both,
+                // A model that fails on an image must not score the better for it.
+                Err(cause) if cause.is::<InferError>() => return Err(cause.context(name.to_owned())),
+                Err(cause) => {
+                    log::warn!("skipped {name}: {cause:#}");
+                    return Ok(());
+                }
+            };
         let found = |one: &Detection| Found { score: one.score, bounds: one.bounds, trunk: classes.trunk(one) };
         for (class, (evaluation, pair)) in evaluations.iter_mut().zip(pairs).enumerate() {
             let found: Vec<_> = detections.iter().filter(|one| Some(one.class) == *pair).map(found).collect();
             evaluation.add(&found, &truths.iter().copied().filter(|label| label.class == class).collect::<Vec<_>>());
         }
         done += 1;
-    }
+        Ok(())
+    })?;
     ensure!(done > 0, "every image was skipped; images are looked for relative to the label file");
     Ok((evaluations, done))
 }

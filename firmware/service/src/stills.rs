@@ -40,6 +40,12 @@ impl Stills {
         Ok(Self { stills, videos, reading: ImageReading::new(false)? })
     }
 
+    /// Exactly these pictures, each named by its path. One that is missing fails only when it is read.
+    pub fn listed(paths: impl Iterator<Item = PathBuf>) -> Result<Self> {
+        let stills = paths.map(|path| Still::File(ImageFile { name: path.display().to_string(), path })).collect();
+        Ok(Self { stills, videos: Vec::new(), reading: ImageReading::new(false)? })
+    }
+
     pub fn count(&self) -> usize {
         self.stills.len()
     }
@@ -47,11 +53,11 @@ impl Stills {
     /// Reads on one thread and detects on one for each detector, and tells `watch` of each picture in order.
     pub fn detect(
         mut self,
-        detectors: Vec<Detector>,
+        (first, twins): (Detector, Vec<Detector>),
         least_score: f32,
         mut watch: impl FnMut(&str, Result<(Picture, &[Detection])>) -> Result<()>,
     ) -> Result<()> {
-        let slots = detectors.len() + 2;
+        let (slots, detectors) = (twins.len() + 3, std::iter::once(first).chain(twins));
         thread::scope(|scope| {
             let (to_reader, empty) = handoff(slots);
             (0..slots).all(|_| to_reader.give(Slot::default()));
