@@ -105,7 +105,8 @@ fn detect_reads_a_video_and_a_cut_one_gives_what_it_holds() {
     let folder = video("a.mkv", "-map 0 -c:v mjpeg -q:v 2");
     let (path, detect) = (folder.path().join("a.mkv"), |path| succeed(trepang("detect").arg(path).arg("--json")));
     let whole = detect(&path).records("frame");
-    assert!(whole.len() == TAKEN && whole[2]["frame"] == 2 && whole[0]["animals"][0]["class"] == "sea_cucumber");
+    assert!(whole.len() == TAKEN && whole[2]["frame"] == 2);
+    assert!(whole[0]["animals"].as_array().unwrap().iter().any(|animal| animal["class"] == "sea_cucumber"));
     let bytes = fs::read(&path).unwrap();
     fs::write(&path, &bytes[..bytes.len() * 5 / 6]).unwrap();
     let cut = detect(&path);

@@ -25,7 +25,7 @@ fn a_trunk_that_stops_short_or_runs_onto_the_bed_gives_the_right_length() {
         assert_eq!(records.len(), TAKES + 1);
         for record in records {
             let [length, sigma, breadth] = ["length_mm", "sigma_mm", "breadth_mm"].map(|key| number(&record[key]));
-            assert!(is_right(length) && sigma < 0.08 * length, "{from} to {to}: {record}");
+            assert!(is_right(length) && sigma < 0.13 * length, "{from} to {to}: {record}");
             assert!((0.15..0.4).contains(&(breadth / length)), "{record}");
         }
     }

@@ -1,8 +1,7 @@
 //! Measures each frame's subjects, and decides whose trunks the refiner corrects.
 //!
 //! A new track is refined at once. After that, tracks take turns, one a frame, and between its turns a track's
-//! trunk gets the mean of its latest corrections. Each turn starts from that mean, so a trunk that was far out comes
-//! right in a few frames.
+//! trunk gets the mean of its latest corrections.
 
 use std::time::Duration;
 
@@ -29,7 +28,7 @@ const SETTLED: u32 = 4;
 const SETTLED_GAP: u32 = 8;
 /// A body near the picture's edge is measured only if the refiner's chance that it is cut is below this.
 const LIKELIEST_CUT: f32 = 0.1;
-/// How much the detector's trunk changes from frame to frame, which a carried correction does not follow.
+/// How much the detector's trunk changes from frame to frame.
 const JITTER: f64 = 0.025;
 
 /// A subject in its track.
@@ -93,6 +92,8 @@ impl Measurer {
         eyes: &[Plane; 2],
     ) -> Result<bool, InferError> {
         let (detected, mean) = (one.subject, corrections.mean_for(&one.subject.trunk));
+        // Started from the whole of it, turn after turn would creep along a stone or a shadow without limit.
+        let mean = mean.map(|mean| if passes > 0 { mean.halved() } else { mean });
         let carried = mean.and_then(|mean| detected.corrected(&mean, &self.picture));
         one.subject = carried.unwrap_or(detected);
         one.subject.cut_off |= detected.cut_off;
@@ -107,7 +108,11 @@ impl Measurer {
             one.subject = subject;
         }
         fresh.into_iter().for_each(|fresh| corrections.add(fresh, &detected.trunk));
-        let jitter = if carried.is_some() && fresh.is_none() { JITTER } else { 0.0 };
+        let length = measured.ok().map(|measured| measured.length);
+        corrections.length = fresh.and(length).or(corrections.length);
+        // A carried correction does not follow the detector's jumps, and a length unlike the refined one shows one.
+        let jump = length.zip(corrections.length).map_or(0.0, |(now, refined)| (refined / now - 1.0).abs());
+        let jitter = if fresh.is_none() && carried.is_some() { JITTER.hypot(jump / 2.0) } else { 0.0 };
         one.measured = self.view(&one.subject, measured, jitter);
         Ok(had_depth)
     }

@@ -17,6 +17,8 @@ const DRAWN_TIP_PX: f64 = 0.7;
 /// The refiner learned its sigma on made-up relief, and is less often right in whole dives.
 const REFINER_DOUBT: f64 = 1.2;
 const LEAST_DOUBT: f64 = 0.01;
+/// It learned from trunks with about this much doubt. A worse detector also finds only parts of animals.
+const LEARNED_DOUBT: f64 = 0.125;
 
 #[derive(Clone, Copy)]
 pub struct Subject {
@@ -27,6 +29,8 @@ pub struct Subject {
     pub breadth_px: Option<f64>,
     /// The standard deviation of the trunk's length, as a share of it.
     pub doubt: f64,
+    /// What no correction takes away.
+    least_doubt: f64,
     pub cut_off: bool,
     pub ends_track: bool,
 }
@@ -43,6 +47,7 @@ impl Subject {
             trunk: curve.trunk,
             breadth_px: Some(curve.breadth_px),
             doubt: std::f64::consts::SQRT_2 * DRAWN_TIP_PX / curve.trunk.length(),
+            least_doubt: 0.0,
             cut_off: false,
             ends_track: curve.is_last,
         }
@@ -57,7 +62,8 @@ impl Subject {
             || frame.inset(found.bounds.min).min(frame.inset(found.bounds.max)) < 0.04 * trunk.length()
             || trunk.beyond_tips(0.25).iter().any(|&beyond| frame.inset(beyond) < 0.0);
         let candidate = Candidate { bounds: found.bounds, score: found.score, is_sure: found.score >= sure_score };
-        Some(Self { named: None, candidate, trunk, breadth_px: found.breadth_px, doubt, cut_off, ends_track: false })
+        let (breadth_px, least_doubt) = (found.breadth_px, LEAST_DOUBT.max(doubt - LEARNED_DOUBT));
+        Some(Self { named: None, candidate, trunk, breadth_px, doubt, least_doubt, cut_off, ends_track: false })
     }
 
     /// `None` if no detector is that far wrong, so that the correction is the likelier fault.
@@ -69,7 +75,7 @@ impl Subject {
         let shoulders = [(0.1, -flank), (0.1, flank), (0.9, -flank), (0.9, flank)];
         let cut_off = trunk.reported_points().iter().any(|&point| frame.inset(point) < 0.015 * trunk.length() + 2.0)
             || shoulders.iter().any(|&(along, across)| frame.inset(course.pixel(Pixel::new(along, across))) < 0.0);
-        let doubt = (REFINER_DOUBT * correction.sigma / stretch).hypot(LEAST_DOUBT);
+        let doubt = (REFINER_DOUBT * correction.sigma / stretch).hypot(self.least_doubt);
         (0.5..1.7).contains(&stretch).then_some(Self { trunk, breadth_px: Some(breadth_px), doubt, cut_off, ..*self })
     }
 

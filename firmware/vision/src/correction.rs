@@ -70,6 +70,13 @@ impl Correction {
         self.sigma < 0.045
     }
 
+    /// Half of the way from the detected trunk, with the other half added to its sigma.
+    pub fn halved(&self) -> Self {
+        let unmoved = |index: usize| Pixel::x() * index as f64 / (CORRECTED_POINTS - 1) as f64;
+        let points = std::array::from_fn(|index| unmoved(index).lerp(&self.points[index], 0.5));
+        Self { points, sigma: self.sigma.hypot(path_length(&self.points) - path_length(&points)), ..*self }
+    }
+
     /// This and then `next`, which is told on the trunk that this one gives.
     pub fn then(&self, next: &Self) -> Self {
         let course = Course::of_points(&self.points);
@@ -92,6 +99,8 @@ pub struct Corrections {
     count: u32,
     /// The frame of the track's latest turn.
     pub tried: Option<u32>,
+    /// The length that the latest fresh correction gave.
+    pub length: Option<f64>,
 }
 
 impl Corrections {

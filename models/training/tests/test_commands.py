@@ -69,7 +69,7 @@ def test_the_shipped_weights_can_be_fine_tuned_for_other_classes(worms, tmp_path
     shipped = Path(__file__).parents[2] / "tisc.pt"
     run_training(worms / "data.yaml", tmp_path, "--start-from", shipped, "--steps", 1, "--rate", 1e-6)
     before, after = (checkpoint.load(path)["averaged"] for path in (shipped, tmp_path / "weights.pt"))
-    assert torch.allclose(before["neck.pool.enter.0.weight"], after["neck.pool.enter.0.weight"], atol=1e-4)
+    assert torch.allclose(before["neck.pool.enter.0.weight"].float(), after["neck.pool.enter.0.weight"], atol=1e-4)
     assert (len(before["head.classify.0.1.bias"]), len(after["head.classify.0.1.bias"])) == (3, 1)
 
 

@@ -39,3 +39,15 @@ fn corrections_are_averaged_and_old_ones_fade() {
     assert_eq!([1.2, 1.0].map(&mut length_after), [120.0, 110.0]);
     assert_eq!([0.9; 12].map(length_after)[11], 90.0);
 }
+
+#[test]
+fn turns_that_each_err_the_same_way_do_not_add_up() {
+    let (trunk, mut corrections) =
+        (Trunk::through(&[Pixel::zeros(), Pixel::new(60.0, 80.0)]).unwrap(), Corrections::default());
+    let step = straight(0.0, 0.97, 0.0);
+    for _ in 0..200 {
+        corrections.add(corrections.mean_for(&trunk).map_or(step, |mean| mean.halved().then(&step)), &trunk);
+    }
+    let length = corrections.mean_for(&trunk).unwrap().applied_to(&trunk).unwrap().0.length();
+    assert!((94.0..95.0).contains(&length), "{length}");
+}
