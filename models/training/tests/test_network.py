@@ -25,16 +25,17 @@ def test_each_size_is_as_the_paper_gives_it(size):
 
 
 @pytest.mark.parametrize("size", ["mobile", "n"])
-@pytest.mark.parametrize("part", PARTS)
+@pytest.mark.parametrize("part", [*PARTS, "endpoints"])
 def test_an_ablation_leaves_out_its_part_and_nothing_else(size, part):
     network = build({"size": size, "classes": ["sea_cucumber"], "without": [part]})
     box, index, known = torch.tensor([[10.0, 12, 50, 40]]), torch.zeros(1, dtype=torch.long), torch.ones(1)
     trunk = torch.linspace(15, 38, 5)[None, :, None].expand(1, 5, 2)
-    terms = weighted_losses(network, torch.rand(2, 3, 64, 64), Targets(index, index, box, trunk, known, known, index))
+    targets = Targets(index, index, box, trunk, known, known, index)
+    terms = weighted_losses(network, torch.rand(2, 3, 64, 64), targets, 0.1 * (part != "endpoints"))
     sum(terms.values()).backward()
     kinds = [type(module) for module in network.modules()]
     present = [FReLU in kinds, MultiScaleAttention in kinds, bool(terms["endpoints"] > 0)]
-    assert present == [other != part for other in PARTS]
+    assert present == [other != part for other in (*PARTS, "endpoints")]
 
 
 def test_wing_loss_follows_its_formula_and_joins_up():

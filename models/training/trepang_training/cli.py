@@ -55,8 +55,9 @@ def parser() -> argparse.ArgumentParser:
     add = data_command("train", help="train, or resume the run in --out").add_argument
     add("--val", type=Path, nargs="+", default=[], help="sets to score during the run")
     add("--out", type=Path, required=True, help="the run's folder")
-    add("--size", choices=SIZES, default="mobile", type=str.lower, help="TISC-Net's sizes, then O2RNet's")
+    add("--size", choices=SIZES, default="mobile", type=str.lower, help="TISC-Net's sizes, O2RNet's, or the refiner")
     add("--without", choices=PARTS, nargs="+", default=[], type=str.lower, help="parts of TISC-Net to leave out")
+    add("--endpoint-weight", type=share, default=0.0, help="of TISC-Net's wing loss on the tips; the paper has 0.1")
     add("--expansion", type=positive, default=1, help="O2RNet's t: steps of feature expansion")
     add("--occludee-weight", type=share, default=0.25, help="O2RNet's λ₂; 0 leaves out the occludee branch")
     add("--scene", choices=SCENES, default="seabed", help="how colour and scale are varied")

@@ -16,7 +16,6 @@ WEIGHTS = {
     "box": 5.0,
     "sides": 1.0,
     "sampling": 1.0,
-    "endpoints": 0.1,
     "heading": 0.5,
     "length": 2.0,
     "breadth": 1.0,

@@ -25,12 +25,12 @@ def build(identity: dict[str, Any], pretrained: bool = False) -> Network:
     return TiscNet(size, classes, pretrained, identity.get("without", []))
 
 
-def weighted_losses(network: Network, images: Tensor, targets: Any) -> dict[str, Tensor]:
+def weighted_losses(network: Network, images: Tensor, targets: Any, endpoint_weight: float) -> dict[str, Tensor]:
     if isinstance(network, Refiner):
         return refiner_losses(network(images), targets)
     if isinstance(network, O2RNet):
         return o2r_losses(network, images, targets)
     raw = network(images)
-    weights = WEIGHTS | ({"endpoints": 0.0} if "endpoint-loss" in network.without else {})
+    weights = WEIGHTS | {"endpoints": endpoint_weight}
     with torch.autocast(images.device.type, enabled=False):
         return {name: weights[name] * term for name, term in losses(raw, targets).items()}

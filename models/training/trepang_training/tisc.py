@@ -35,7 +35,7 @@ PAPER_SIZES = {
 }
 SIZES = ("mobile", *PAPER_SIZES)
 # What the paper's ablations leave out.
-PARTS = ("frelu", "ema", "endpoint-loss")
+PARTS = ("frelu", "ema")
 
 
 class Neck(nn.Module):
@@ -64,7 +64,6 @@ class TiscNet(nn.Module):
 
     def __init__(self, size: str, classes: int, pretrained: bool = False, without: Sequence[str] = ()) -> None:
         super().__init__()
-        self.without = without
         attention = nn.Identity if "ema" in without else MultiScaleAttention
         self.backbone: MobileNet | Darknet
         if size == "mobile":

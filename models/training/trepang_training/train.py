@@ -36,6 +36,7 @@ class Recipe:
     out: Path
     size: str
     without: list[str]
+    endpoint_weight: float
     expansion: int
     occludee_weight: float
     scene: str
@@ -125,7 +126,7 @@ def train(recipe: Recipe) -> None:
             group["lr"] = recipe.rate * rate_factor(step - 1, recipe.steps)
         targets = type(targets)(*(column.to(recipe.device) for column in targets))
         with torch.autocast(torch.device(recipe.device).type, torch.bfloat16, enabled=recipe.bfloat16):
-            terms = weighted_losses(network, images.to(recipe.device) / 255, targets)
+            terms = weighted_losses(network, images.to(recipe.device) / 255, targets, recipe.endpoint_weight)
         loss = torch.stack(list(terms.values())).sum()
         optimiser.zero_grad()
         loss.backward()
