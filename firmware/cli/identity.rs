@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use clap::{ArgMatches, Command, parser::ValueSource};
 use trepang_service::{
-    occlusion::Switch,
+    config::Switch,
     recording::{Identity, Models},
 };
 

@@ -11,9 +11,9 @@ use anyhow::{Context, Result};
 use trepang_board::is_jetson;
 use trepang_infer::{Detector, Loading, ProviderChoice, Refiner, Runtime, Threads, installed_gpu_library};
 use trepang_service::{
-    config::ModelConfig,
+    config::{ModelConfig, Switch},
     decode::Jpeg,
-    occlusion::{Pace, Switch},
+    occlusion::Pace,
     trunks::Trunks,
 };
 use trepang_vision::image::Image;

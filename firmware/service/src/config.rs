@@ -71,13 +71,29 @@ pub struct ModelConfig {
     #[serde(deserialize_with = "parsed")]
     pub provider: ProviderChoice,
     #[serde(deserialize_with = "parsed")]
-    pub occlusion: crate::occlusion::Switch,
+    pub occlusion: Switch,
     pub occlusion_file: Option<PathBuf>,
     #[serde(deserialize_with = "parsed")]
-    pub refine: crate::occlusion::Switch,
+    pub refine: Switch,
     pub refine_file: Option<PathBuf>,
     pub runtime: Option<PathBuf>,
     pub cache: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Switch {
+    #[default]
+    On,
+    Off,
+}
+
+impl FromStr for Switch {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let named = [Self::On, Self::Off].into_iter().find(|switch| format!("{switch:?}").eq_ignore_ascii_case(text));
+        named.ok_or("expected on or off")
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]

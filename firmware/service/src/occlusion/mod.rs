@@ -35,22 +35,6 @@ pub enum Pace {
     Replay,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Switch {
-    #[default]
-    On,
-    Off,
-}
-
-impl std::str::FromStr for Switch {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let named = [Self::On, Self::Off].into_iter().find(|switch| format!("{switch:?}").eq_ignore_ascii_case(text));
-        named.ok_or("expected on or off")
-    }
-}
-
 /// What the latest check found for one track, where it was in that check's frame.
 #[derive(Clone, Copy)]
 pub struct Finding {
