@@ -10,6 +10,7 @@ use trepang_vision::trunk::Trunk;
 
 use crate::{
     model::ModelOptions,
+    numbers::{SHARES, within},
     output,
     records::{DetectionRecord, FrameRecord},
     terminal,
@@ -23,7 +24,7 @@ pub struct Detect {
     #[arg(required = true)]
     images: Vec<PathBuf>,
     /// The least score to report
-    #[arg(long, default_value = "0.25", value_parser = share)]
+    #[arg(long, default_value = "0.25", value_parser = within(SHARES))]
     conf: f32,
     /// Save a picture of each image in DIR/overlays
     #[arg(long, value_name = "DIR")]
@@ -33,10 +34,6 @@ pub struct Detect {
     json: bool,
     #[command(flatten)]
     model: ModelOptions,
-}
-
-pub fn share(text: &str) -> Result<f32, &'static str> {
-    text.parse().ok().filter(|share| (0.0..=1.0).contains(share)).ok_or("expected a number from 0 to 1")
 }
 
 impl Detect {

@@ -15,6 +15,7 @@ mod inspect;
 mod keepers;
 mod model;
 mod monitor;
+mod numbers;
 mod output;
 mod records;
 mod replay;

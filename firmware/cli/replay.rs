@@ -22,6 +22,7 @@ use crate::{
     keepers::KeepingOptions,
     model::MeasuringOptions,
     monitor::Baud,
+    numbers::{FRAME_RATES, within},
     output,
     records::{AnimalRecord, FrameRecord},
     terminal,
@@ -50,7 +51,7 @@ pub struct Replay {
     #[command(flatten)]
     baud: Baud,
     /// The rate at which the frames were taken [default: a video's own, or 15]
-    #[arg(long, value_parser = frame_rate)]
+    #[arg(long, value_parser = within(FRAME_RATES))]
     fps: Option<f64>,
     /// Print JSON Lines
     #[arg(long)]
@@ -59,10 +60,6 @@ pub struct Replay {
     keeping: KeepingOptions,
     #[command(flatten)]
     model: MeasuringOptions,
-}
-
-pub fn frame_rate(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|rate| (0.001..=1000.0).contains(rate)).ok_or("expected a number from 0.001 to 1000")
 }
 
 #[derive(Default)]

@@ -1,12 +1,15 @@
 //! `trepang simulate`
 
-use std::{ops::RangeInclusive, path::PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use trepang_bench::simulator::{Dive, OPTICS};
 use trepang_vision::geometry::Size;
 
-use crate::terminal;
+use crate::{
+    numbers::{FRAME_RATES, SHARES, within},
+    terminal,
+};
 
 #[derive(clap::Args)]
 pub struct DiveOptions {
@@ -20,7 +23,7 @@ pub struct DiveOptions {
     #[arg(long, default_value = "1280x720")]
     size: Size,
     /// The share of sea cucumbers that have another, an urchin or a stone lying on them
-    #[arg(long, default_value = "0", value_parser = crate::detect::share)]
+    #[arg(long, default_value = "0", value_parser = within(SHARES))]
     overlaps: f32,
     /// The camera's height above the bed [default: from 0.7 to 0.95, by the seed]
     #[arg(long, value_name = "METRES", value_parser = within(0.35..=2.0))]
@@ -29,13 +32,6 @@ pub struct DiveOptions {
     /// 0.35 to 0.8, by the seed]
     #[arg(long, value_name = "PER_METRE", value_parser = within(0.0..=10.0))]
     murk: Option<f64>,
-}
-
-fn within(range: RangeInclusive<f64>) -> impl Fn(&str) -> Result<f64, String> + Clone {
-    move |text| {
-        let number = text.parse().ok().filter(|number| range.contains(number));
-        number.ok_or_else(|| format!("expected a number from {} to {}", range.start(), range.end()))
-    }
 }
 
 impl DiveOptions {
@@ -56,7 +52,7 @@ pub struct Simulate {
     #[command(flatten)]
     dive: DiveOptions,
     /// Frames a second
-    #[arg(long, default_value = "15", value_parser = crate::replay::frame_rate)]
+    #[arg(long, default_value = "15", value_parser = within(FRAME_RATES))]
     fps: f64,
 }
 

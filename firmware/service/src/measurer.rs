@@ -104,7 +104,7 @@ impl Measurer {
             let Ok(before) = measured else { break };
             let Some((step, subject)) = self.refine(&one.subject, &before, eyes)? else { break };
             fresh = Some(fresh.or(carried.and(mean)).map_or(step, |so_far| so_far.then(&step)));
-            measured = self.stereo.measure_near(eyes, &subject.trunk, subject.breadth(), Some(before.disparities));
+            measured = self.stereo.measure_near(eyes, &subject.trunk, subject.breadth(), Some(before.disparities()));
             one.subject = subject;
         }
         fresh.into_iter().for_each(|fresh| corrections.add(fresh, &detected.trunk));
@@ -146,7 +146,7 @@ impl Measurer {
         let (trunk, breadth, hint) = (&one.subject.trunk, one.subject.breadth(), tracker.depth_hint(one.track));
         let near = hint.and_then(|_| self.stereo.measure_near(eyes, trunk, breadth, hint).ok());
         let measured = near.map_or_else(|| self.stereo.measure(eyes, trunk, breadth), Ok);
-        tracker.remember_depth(one.track, measured.ok().map(|measured| measured.disparities), near.is_some());
+        tracker.remember_depth(one.track, measured.ok().map(|measured| measured.disparities()), near.is_some());
         measured
     }
 

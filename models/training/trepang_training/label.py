@@ -86,11 +86,13 @@ def label(job: Labelling) -> Counter[str]:
     job.out.mkdir(parents=True, exist_ok=True)
     kept = job.out / "outlines.jsonl"
     # A killed run may leave half a line.
-    known = dict(json.loads(line) for line in kept.read_text().split("\n")[:-1]) if kept.exists() else {}
+    text = kept.read_bytes() if kept.exists() else b""
+    whole_lines = text[: text.rfind(b"\n") + 1]
+    known = dict(map(json.loads, whole_lines.splitlines()))
     outliner = cache(lambda: Outliner(job.sam, job.device, job.bfloat16))
     outcomes, accepted = Counter[str](), []
-    with kept.open("w", buffering=1) as file:
-        file.writelines(json.dumps(entry) + "\n" for entry in known.items())
+    with kept.open("a", buffering=1) as file:
+        file.truncate(len(whole_lines))
         for number, (photo, animal) in tqdm(untraced.items(), unit="animal", mininterval=2):
             key = f"{job.sam} {photo.path.resolve()} {animal.box.tolist()}"
             if key not in known:

@@ -28,10 +28,19 @@ class Body:
     confidence: float
 
 
-def stretched(crop: np.ndarray) -> np.ndarray:
-    """Each channel over its whole range, because SAM has seen little green water."""
+def surroundings(
+    image: np.ndarray, box: np.ndarray, context: float, side: int, interpolation: int
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """A square around the box, from 0 to 1, with its corner in the photo and its zoom.
+
+    Each channel is stretched over its whole range, because green water hides a body from SAM as it does from people.
+    """
+    extent = context * max(float((box[2:] - box[:2]).max()), 1)
+    corner, zoom = (box[:2] + box[2:] - extent) / 2, side / extent
+    matrix = np.c_[np.eye(2) * zoom, (0.5 - corner) * zoom - 0.5]
+    crop = cv2.warpAffine(image, matrix, (side, side), flags=interpolation, borderMode=cv2.BORDER_REPLICATE)
     low, high = np.percentile(crop[::4, ::4], [1, 99], (0, 1))
-    return ((crop - low) / np.maximum(high - low, 8)).clip(0, 1)
+    return ((crop - low) / np.maximum(high - low, 8)).clip(0, 1), corner, zoom
 
 
 def largest_part(mask: np.ndarray) -> np.ndarray:
@@ -58,11 +67,8 @@ class Outliner:
 
     @torch.no_grad()
     def body(self, image: np.ndarray, box: np.ndarray) -> Body:
-        extent = CONTEXT * max(float((box[2:] - box[:2]).max()), 1)
-        corner, zoom = (box[:2] + box[2:] - extent) / 2, SAM_SIDE / extent
-        matrix = np.c_[np.eye(2) * zoom, (0.5 - corner) * zoom - 0.5]
-        crop = cv2.warpAffine(image, matrix, (SAM_SIDE,) * 2, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
-        pixels = ((stretched(crop) - IMAGENET_MEAN) / IMAGENET_DEVIATION).transpose(2, 0, 1)[None]
+        crop, corner, zoom = surroundings(image, box, CONTEXT, SAM_SIDE, cv2.INTER_CUBIC)
+        pixels = ((crop - IMAGENET_MEAN) / IMAGENET_DEVIATION).transpose(2, 0, 1)[None]
         prompt = ((box - np.tile(corner, 2)) * zoom)[None, None]
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16):
             features = self.sam.get_image_embeddings(torch.tensor(pixels, dtype=torch.float32, device=self.device))
@@ -73,4 +79,4 @@ class Outliner:
         confidence, best = found.iou_scores[0, 0].max(0)
         logits = cv2.resize(found.pred_masks[0, 0, best].cpu().numpy(), (MASK_SIDE,) * 2)
         mask = without_spines(largest_part((logits > 0).astype(np.uint8)))
-        return Body(mask, corner, extent / MASK_SIDE, float(confidence))
+        return Body(mask, corner, SAM_SIDE / zoom / MASK_SIDE, float(confidence))

@@ -7,7 +7,7 @@ import numpy as np
 
 from .bezier import basis
 from .labels import Animal, Photo
-from .outline import stretched
+from .outline import surroundings
 
 TILE, COLUMNS, ROWS = 192, 10, 6
 OUTLINE, TRUNK, WHITE, BLACK = (0, 255, 255), (255, 0, 80), (255, 255, 255), (0, 0, 0)
@@ -15,11 +15,8 @@ OUTLINE, TRUNK, WHITE, BLACK = (0, 255, 255), (255, 0, 80), (255, 255, 255), (0,
 
 def tile(number: int, photo: Photo, animal: Animal) -> np.ndarray:
     assert animal.trunk is not None and animal.outline is not None
-    extent = 1.5 * (animal.box[2:] - animal.box[:2]).max()
-    corner, zoom = (animal.box[:2] + animal.box[2:] - extent) / 2, TILE / extent
-    matrix = np.c_[np.eye(2) * zoom, (0.5 - corner) * zoom - 0.5]
-    crop = cv2.warpAffine(photo.pixels(), matrix, (TILE, TILE), borderMode=cv2.BORDER_REPLICATE)
-    picture = (stretched(crop) * 255).astype(np.uint8)
+    crop, corner, zoom = surroundings(photo.pixels(), animal.box, 1.5, TILE, cv2.INTER_LINEAR)
+    picture = (crop * 255).astype(np.uint8)
     for points, closed, colour in ((animal.outline, True, OUTLINE), (basis() @ animal.trunk, False, TRUNK)):
         cv2.polylines(
             picture, [np.rint((points - corner) * zoom - 0.5).astype(np.int32)], closed, colour, 1, cv2.LINE_AA

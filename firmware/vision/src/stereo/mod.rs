@@ -52,10 +52,16 @@ pub struct Measurement {
     pub position: Point,
     /// Something nearer, such as weed or rock, begins where a tip seems to end.
     pub is_overhung: bool,
-    pub disparities: Disparities,
     /// Each station's disparity, and how much lower the right eye shows it, in pixels of the rectified pair.
     ridge: PerStation<f64>,
     row_error: f64,
+}
+
+impl Measurement {
+    pub fn disparities(&self) -> Disparities {
+        let ridge = Column::from(self.ridge);
+        Disparities { least: ridge.min(), most: ridge.max() }
+    }
 }
 
 /// Why there is no length, and where the animal is if that much is known.
@@ -207,10 +213,6 @@ impl Stereo {
             breadth: (radius > 0.0).then_some(2.0 * radius),
             position,
             is_overhung,
-            disparities: Disparities {
-                least: Column::from(*disparities).min() * strip.left.step,
-                most: Column::from(*disparities).max() * strip.left.step,
-            },
             ridge: disparities.map(|disparity| disparity * strip.left.step),
             row_error: row_error * strip.left.step,
         })

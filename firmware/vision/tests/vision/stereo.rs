@@ -162,7 +162,7 @@ fn a_hint_of_the_depth_gives_the_same_length_and_a_wrong_hint_gives_none() {
         let scene = Scene::new(750.0, 0.3, sand(seed));
         let everywhere = measure_body(&scene, [200.0, 320.0], None).unwrap();
         let hinted = |scale: f64| {
-            let Disparities { least, most } = everywhere.disparities;
+            let Disparities { least, most } = everywhere.disparities();
             measure_body(&scene, [200.0, 320.0], Some(Disparities { least: least * scale, most: most * scale }))
         };
         assert!((hinted(1.08).unwrap().length / everywhere.length - 1.0).abs() < 0.002);
