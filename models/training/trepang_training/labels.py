@@ -43,6 +43,8 @@ class Photo:
     animals: list[Animal]
     # Things that only look like animals. Crops are aimed at them, so that the network learns the difference.
     decoys: list[Animal] = field(default_factory=list)
+    # The classes that its set was labelled for. An unboxed animal of another class may be in the picture.
+    labelled_for: tuple[str, ...] = ()
 
     def pixels(self) -> np.ndarray:
         image = cv2.imread(str(self.path), cv2.IMREAD_COLOR_RGB)
@@ -71,6 +73,7 @@ def read_sets(paths: list[Path], split: str) -> Labelled:
             raise DataError(f"{path} holds no {split} images")
         joined.classes += [name for name in part.classes if name not in (*joined.classes, DECOY)]
         for photo in part.photos:
+            photo.labelled_for = tuple(part.classes)
             photo.decoys = [animal for animal in photo.animals if animal.kind == DECOY]
             photo.animals = [animal for animal in photo.animals if animal.kind != DECOY]
         joined.photos += part.photos

@@ -1,0 +1,35 @@
+//! Refuses a rig that no real pair of cameras could be.
+
+use crate::camera::Rig;
+
+pub fn check(rig: &Rig) -> Result<(), String> {
+    let (frame, baseline) = (rig.size.bounds(), rig.baseline());
+    for (side, camera) in [("left", &rig.left), ("right", &rig.right)] {
+        let (focal, centre) = (camera.focal, camera.centre);
+        if !(0.1..50.0).contains(&(focal.x / frame.extent().x)) || !(0.5..2.0).contains(&(focal.y / focal.x)) {
+            return Err(format!(
+                "the {side} focal length, {} by {}, is not in pixels of {}",
+                focal.x, focal.y, rig.size
+            ));
+        }
+        if (centre - frame.centre()).component_div(&frame.extent()).amax() > 0.2 {
+            return Err(format!(
+                "the {side} centre, ({}, {}), is far from the middle of {}",
+                centre.x, centre.y, rig.size
+            ));
+        }
+    }
+    if !(5.0..=5000.0).contains(&baseline) {
+        return Err(format!("the baseline is {baseline:.4} mm, not from 5 to 5000: check its unit"));
+    }
+    if rig.translation.x > -0.8 * baseline {
+        return Err(
+            "the right camera must lie to the right of the left one: check the baseline's sign, and the eyes' order"
+                .into(),
+        );
+    }
+    if rig.rotation.angle() > 0.5 || !rig.rotation.matrix().sum().is_finite() {
+        return Err("the cameras are turned over 0.5 rad apart; the angles must be in radians".into());
+    }
+    Ok(())
+}
