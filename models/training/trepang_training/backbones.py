@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from .layers import Activation, CrossStage, FullPrecision, LocalContrast, conv
 
 MOBILENET = "mobilenetv4_conv_small.e2400_r224_in1k"
+IMAGENET_MEAN, IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
 class Darknet(nn.Module):

@@ -11,6 +11,7 @@ import torch
 from .export import export
 from .label import Labelling, label
 from .labels import DataError
+from .mine import Mining, mine
 from .networks import SIZES
 from .outline import SAM
 from .scenes import SCENES
@@ -52,16 +53,28 @@ def parser() -> argparse.ArgumentParser:
     add("--class", dest="kind", metavar="NAME", help="the class to label, if not the first")
     add("--reject", type=positive, nargs="+", default=[], metavar="N", help="pictures whose trunks look wrong")
     add("--sam", default=SAM, help="a SAM 2 model: its name on Hugging Face, or a folder")
+    add = data_command("mine", help="label what fools a TISC-Net as background, to train on again").add_argument
+    add("--checkpoint", type=Path, required=True, help="the TISC-Net")
+    add("--out", type=Path, required=True, help="a new COCO file")
+    add("--split", default="train", help="which part of an Ultralytics set")
+    add(
+        "--teacher",
+        action=argparse.BooleanOptionalAction,
+        default=True,
+        help="let an ImageNet classifier spare what may be an unlabelled sea cucumber",
+    )
     add = data_command("train", help="train, or resume the run in --out").add_argument
     add("--val", type=Path, nargs="+", default=[], help="sets to score during the run")
     add("--out", type=Path, required=True, help="the run's folder")
-    add("--size", choices=SIZES, default="mobile", type=str.lower, help="TISC-Net's sizes, O2RNet's, or the refiner")
+    add("--size", choices=SIZES, default="mobile", type=str.lower, help="which network, and how large")
     add("--without", choices=PARTS, nargs="+", default=[], type=str.lower, help="parts of TISC-Net to leave out")
     add("--endpoint-weight", type=share, default=0.0, help="of TISC-Net's wing loss on the tips; the paper has 0.1")
     add("--expansion", type=positive, default=1, help="O2RNet's t: steps of feature expansion")
     add("--occludee-weight", type=share, default=0.25, help="O2RNet's λ₂; 0 leaves out the occludee branch")
     add("--scene", choices=SCENES, default="seabed", help="how colour and scale are varied")
     add("--overlaps", type=share, default=0.3, help="the share of crops in which animals are pasted over others")
+    add("--made-up", type=share, default=0.0, help="the share of crops with made-up animals and clutter on the bed")
+    add("--close-ups", type=Path, nargs="+", default=[], metavar="DATA", help="sets that show animals but no seabed")
     add("--input", type=width_by_height, default="640x384", help="the exported network's input")
     add("--crop", type=positive, default=224, help="the side of a training crop")
     add("--steps", type=positive, default=20000, help="batches to train on")
@@ -82,7 +95,8 @@ def parser() -> argparse.ArgumentParser:
     add("out", type=Path)
     add("--input", type=width_by_height, help="WIDTHxHEIGHT, if not the one trained for")
     add("--proposals", type=positive, default=96, help="the boxes that O2RNet examines in every picture")
-    add("--int8", type=Path, nargs="+", default=[], metavar="DATA", help="quantise for CPUs, with ranges from this set")
+    add("--int8", type=Path, nargs="+", default=[], metavar="DATA", help="quantise, with ranges from this set")
+    add("--half", action="store_true", help="store the weights in half precision, which halves the file")
     return root
 
 
@@ -95,6 +109,9 @@ def main(argv: list[str] | None = None) -> None:
             outcomes = label(Labelling(**arguments))
             print(", ".join(f"{count} {outcome}" for outcome, count in outcomes.most_common()) or "nothing to label")
             print(f"wrote {arguments['out'] / 'labels.json'}; check the sheets beside it")
+        elif command == "mine":
+            added, spared = mine(Mining(**arguments))
+            print(f"wrote {arguments['out']}, with {added} more model-labelled background boxes; {spared} were spared")
         elif command == "train":
             train(Recipe(**arguments))
         else:

@@ -3,6 +3,8 @@
 A tensor has one scale in INT8, and a few of MobileNet's channels reach a hundred times as far as the rest.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 import onnx
 import onnxruntime
@@ -39,15 +41,21 @@ class Channels:
         self.is_pinned = np.isin(self.group, self.group[np.concatenate(pinned)])
 
 
+def probe(model: onnx.ModelProto, names: list[str], pictures: list[np.ndarray]) -> Iterator[dict[str, np.ndarray]]:
+    """The values of these inner tensors, for each picture."""
+    probed = onnx.load_from_string(model.SerializeToString())
+    probed.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
+    session = onnxruntime.InferenceSession(probed.SerializeToString(), providers=["CPUExecutionProvider"])
+    for picture in pictures:
+        yield dict(zip(names, session.run(names, {"images": picture}), strict=True))
+
+
 def reaches(model: onnx.ModelProto, channels: Channels, pictures: list[np.ndarray]) -> np.ndarray:
     """The largest value of each channel's group that a convolution reads."""
     read = sorted({node.input[0] for node in model.graph.node if node.op_type == "Conv"} & channels.of.keys())
-    probed = onnx.load_from_string(model.SerializeToString())
-    probed.graph.output.extend(onnx.ValueInfoProto(name=name) for name in read)
-    session = onnxruntime.InferenceSession(probed.SerializeToString(), providers=["CPUExecutionProvider"])
     reach = np.zeros(len(channels.group), np.float32)
-    for picture in pictures:
-        for name, values in zip(read, session.run(read, {"images": picture}), strict=True):
+    for tensors in probe(model, read, pictures):
+        for name, values in tensors.items():
             np.maximum.at(reach, channels.group[channels.of[name]], np.abs(values).max((0, 2, 3)))
     return reach[channels.group]
 

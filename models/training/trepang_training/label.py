@@ -14,6 +14,7 @@ from tqdm import tqdm
 
 from .bezier import CONTROL_POINTS, arc_length
 from .geometry import area, bounds, shared_area
+from .keeping import write_keeping
 from .labels import DECOY, Animal, DataError, Labelled, picture_size, read_sets
 from .midline import trunk_of, tube_fit
 from .outline import Outliner
@@ -104,7 +105,8 @@ def label(job: Labelling) -> Counter[str]:
                 animal.trunk, animal.outline = (np.array(known[key][part]) for part in ("trunk", "outline"))
                 animal.breadth = known[key]["breadth"]
                 accepted.append((number, photo, animal))
-    (job.out / "labels.json").write_text(json.dumps(as_coco(data, job.out, {number for number, *_ in accepted})))
+    coco = as_coco(data, job.out, {number for number, *_ in accepted})
+    write_keeping(job.out / "labels.json", json.dumps(coco).encode())
     write_sheets(accepted, job.out)
     return outcomes
 

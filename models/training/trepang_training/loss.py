@@ -73,9 +73,12 @@ def losses(raw: Raw, targets: Targets) -> dict[str, Tensor]:
     animal, anchor, quality = assign(
         raw.class_logits.sigmoid(), boxes, raw.anchors, targets.image, targets.kind, targets.box
     )
-    image, kind, true_box, trunk, breadth, *_ = (column[animal] for column in targets)
+    image, kind, true_box, trunk, breadth = (column[animal] for column in targets[:5])
     wanted = torch.zeros_like(raw.class_logits)
     wanted[image, kind, anchor] = quality
+
+    # A pasted animal counts even in a photo that was not labelled for its class.
+    is_known = (targets.labelled[..., None] | (wanted > 0)).float()
 
     def mean(values: Tensor, among: Tensor | slice = slice(None)) -> Tensor:
         return (values * quality[among]).sum() / quality[among].sum().clamp(min=1)
@@ -90,7 +93,7 @@ def losses(raw: Raw, targets: Targets) -> dict[str, Tensor]:
     diagonal = (true_box[:, 2:] - true_box[:, :2]).norm(dim=1)
     curves = curve_losses(found_trunk, trunk[traced], diagonal[traced])
     return {name: mean(values, traced) for name, values in curves.items()} | {
-        "class": entropy(raw.class_logits, wanted, reduction="sum") / quality.sum().clamp(min=1),
+        "class": entropy(raw.class_logits, wanted, is_known, reduction="sum") / quality.sum().clamp(min=1),
         "box": mean(1 - complete_overlap(box, true_box)),
         "sides": mean(side_loss(raw.side_logits[image, :, anchor], distances)),
         "heading": mean((curve[:, 6:8] - doubled_heading(trunk[traced])).abs().sum(1), traced),

@@ -5,21 +5,24 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from . import o2r, refiner, tisc
+from . import o2r, refiner, second_look, tisc
 from .loss import WEIGHTS, losses
 from .o2r import O2RNet
 from .o2r_loss import o2r_losses
 from .refiner import Refiner, refiner_losses
+from .second_look import SecondLook, second_look_losses
 from .tisc import TiscNet
 
-Network = TiscNet | O2RNet | Refiner
-SIZES = (*tisc.SIZES, *o2r.SIZES, refiner.SIZE)
+Network = TiscNet | O2RNet | Refiner | SecondLook
+SIZES = (*tisc.SIZES, *o2r.SIZES, refiner.SIZE, second_look.SIZE)
 
 
 def build(identity: dict[str, Any], pretrained: bool = False) -> Network:
     size, classes = identity["size"], len(identity["classes"])
     if size == refiner.SIZE:
         return Refiner()
+    if size == second_look.SIZE:
+        return SecondLook(pretrained)
     if size in o2r.SIZES:
         return O2RNet(size, classes, pretrained, identity["expansion"], identity["occludee_weight"])
     return TiscNet(size, classes, pretrained, identity.get("without", []))
@@ -28,6 +31,8 @@ def build(identity: dict[str, Any], pretrained: bool = False) -> Network:
 def weighted_losses(network: Network, images: Tensor, targets: Any, endpoint_weight: float) -> dict[str, Tensor]:
     if isinstance(network, Refiner):
         return refiner_losses(network(images), targets)
+    if isinstance(network, SecondLook):
+        return second_look_losses(network, images, targets)
     if isinstance(network, O2RNet):
         return o2r_losses(network, images, targets)
     raw = network(images)

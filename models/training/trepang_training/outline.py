@@ -7,10 +7,11 @@ import cv2
 import numpy as np
 import torch
 
+from .backbones import IMAGENET_DEVIATION, IMAGENET_MEAN
+
 SAM = "facebook/sam2.1-hiera-tiny"
 # The crop's side, in longer sides of the box.
 CONTEXT = 2.0
-IMAGENET_MEAN, IMAGENET_DEVIATION = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])
 MASK_SIDE = 192
 # A finer input takes ten times as long, and outlined these small, blurred animals no better.
 SAM_SIDE = 384

@@ -11,10 +11,14 @@ import numpy as np
 from .bezier import SAMPLES, arc_length, basis, evenly
 from .geometry import rotation
 from .labels import Animal
+from .noise import look_up, undulation
 
 PATCH_LENGTH = 110
 # Room around the trunk for a strip that is laid on it badly.
 MARGIN = 48
+RUBBLE_SHARE = 0.55
+SUNK_SHARE = 0.5
+PLAIN_SKIN_SHARE = 0.15
 
 
 @dataclass
@@ -30,19 +34,19 @@ class Pair:
     breadth: float
 
 
-def look_up(image: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    return cv2.remap(image, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-
-
-def undulation(size: tuple[int, int], wavelength: float, rng: np.random.Generator) -> np.ndarray:
-    coarse = rng.standard_normal((int(size[1] / wavelength) + 2, int(size[0] / wavelength) + 2), np.float32)
-    return cv2.resize(coarse, size, interpolation=cv2.INTER_CUBIC)
+def rubble(size: tuple[int, int], rng: np.random.Generator) -> np.ndarray:
+    """Coral and broken shell: lumps as tall as a half-sunk body, with creases between them."""
+    lumps = undulation(size, rng.uniform(10, 35), rng)
+    lumps = 1.6 * np.abs(lumps) - 1.2 if rng.random() < 0.5 else lumps
+    return lumps * rng.uniform(2, 7) + undulation(size, rng.uniform(4, 9), rng) * rng.uniform(0, 2.5)
 
 
 def seabed(x: np.ndarray, y: np.ndarray, line: np.ndarray, radius: float, rng: np.random.Generator) -> np.ndarray:
     """Uneven, and with stones that may touch the animal, so that not every rise is taken for its body."""
     size = (x.shape[1], x.shape[0])
     bed = undulation(size, 120, rng) * rng.uniform(0, 14) + undulation(size, 22, rng) * rng.exponential(1.2)
+    if rng.random() < RUBBLE_SHARE:
+        bed += rubble(size, rng)
     for _ in range(rng.choice([0, 0, 0, 1, 1, 3])):
         reach = radius * rng.uniform(0.5, 3)
         centre = line[rng.choice([0, -1, int(rng.integers(SAMPLES))])] + rotation(rng.uniform(0, 7))[0] * (
@@ -81,12 +85,14 @@ def film(photo: np.ndarray, animal: Animal, rng: np.random.Generator) -> Pair:
     matrix = np.c_[linear, shift + linear @ [0.5, 0.5]]
     texture = cv2.warpAffine(photo, matrix, size, flags=cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
     texture = cv2.GaussianBlur(texture.astype(np.float32), (0, 0), rng.uniform(0.3, 1.6))
-    # Most photos are small and much compressed, and a real camera sees finer grain.
-    texture = texture * min(rng.uniform(0.12, 1.3), 1) + undulation(size, rng.uniform(1.5, 4), rng) * rng.exponential(
-        0.6
-    )
     outline = np.rint(16 * (animal.outline @ linear.T + shift)).astype(np.int32)
     mask = cv2.fillPoly(np.zeros((rows, width), np.uint8), [outline], (1,), shift=4)
+    # Most photos are small and much compressed, and a real camera sees finer grain.
+    grain = undulation(size, rng.uniform(1.5, 4), rng) * rng.exponential(0.6)
+    texture = texture * min(rng.uniform(0.12, 1.3), 1) + grain
+    if rng.random() < PLAIN_SKIN_SHARE:
+        plain = cv2.mean(texture, mask)[0] * rng.uniform(0.3, 1)
+        texture += cv2.GaussianBlur(mask.astype(np.float32), (0, 0), 0.8) * (plain - texture) * rng.uniform(0.9, 1)
 
     x, y = np.meshgrid(np.arange(width, dtype=np.float32), np.arange(rows, dtype=np.float32))
     chord = line[-1] - line[0]
@@ -96,9 +102,12 @@ def film(photo: np.ndarray, animal: Animal, rng: np.random.Generator) -> Pair:
     # Some bodies are flat or half buried, some taper to the bed, and some rear.
     plumpness = radius * (rng.uniform(0, 0.6) if rng.random() < 0.12 else rng.uniform(0.7, 1.2))
     taper, rearing = max(rng.uniform(-0.5, 0.6), 0), max(rng.uniform(-0.6, 0.35), 0) * PATCH_LENGTH
-    axis = cv2.blur(bed, (31, 31)) + plumpness * (1 - taper * along**2) + rearing * along.clip(0) ** 2
+    clearance = rng.uniform(-0.1, 1) if rng.random() < SUNK_SHARE else 1
+    axis = cv2.blur(bed, (45, 45)) + plumpness * (clearance - taper * along**2) + rearing * along.clip(0) ** 2
     inset = np.minimum(cv2.distanceTransform(mask, cv2.DIST_L2, 5) / radius, 1)
     height = np.where(mask > 0, axis + plumpness * np.sqrt(1 - (1 - inset) ** 2), bed)
+    # Less light reaches a hollow.
+    texture *= np.exp(((height - cv2.blur(height, (25, 25))) * max(rng.uniform(-0.02, 0.05), 0)).clip(-0.7, 0.3))
 
     parallax = float(np.clip(np.exp(rng.normal(np.log(0.13), 0.45)), 0.03, 0.35))
     slant = rng.normal(0, 0.12, 2) * (rng.random() < 0.7)

@@ -1,7 +1,7 @@
 """Augmented training crops. Each depends only on the seed and its index, so a resumed run continues exactly."""
 
 from collections.abc import Callable
-from pathlib import Path
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -10,29 +10,28 @@ from torch.utils.data import Dataset
 from .geometry import fit_scale, rotation, shared_area, warp
 from .labels import Animal, Labelled, Photo
 from .paste import Cutout, Placement, across, paste
-from .scenes import Scene
+from .pools import Decoded, Pool, Wardrobe
+from .scenes import Scene, other_camera
+from .staging import stage
 from .targets import Sample
 
 MIXUP_SHARE = 0.08
-# Decoding is a third of a crop's cost. Each worker keeps this much.
-DECODED_BYTES = 1.2e9
-
-
-class Pool:
-    """Animals to draw from, photo first, so that a few crowded photos do not fill every batch."""
-
-    def __init__(self, photos: list[Photo], chosen: Callable[[Photo], list[Animal]]) -> None:
-        self.photos = [(photo, animals) for photo in photos if (animals := chosen(photo))]
-
-    def draw(self, rng: np.random.Generator) -> tuple[Photo, Animal]:
-        photo, animals = self.photos[rng.integers(len(self.photos))]
-        return photo, animals[rng.integers(len(animals))]
 
 
 def is_round_and_alone(animal: Animal, photo: Photo) -> bool:
     width, height = animal.box[2:] - animal.box[:2]
     alone = all(other is animal or not shared_area(other.box, animal.box) for other in photo.animals)
     return bool(alone and animal.box.min() > 1 and 30 < max(width, height) < 1.2 * min(width, height))
+
+
+@dataclass(frozen=True)
+class Mix:
+    """What share of the crops is altered, and how."""
+
+    # Animals are pasted over others.
+    overlaps: float = 0.0
+    # Made-up animals and clutter are laid on the bed.
+    made_up: float = 0.0
 
 
 class Crops(Dataset[Sample]):
@@ -42,11 +41,22 @@ class Crops(Dataset[Sample]):
     """
 
     def __init__(
-        self, data: Labelled, scene: Scene, input_size: tuple[int, int], side: int, overlaps: float, seed: int
+        self,
+        data: Labelled,
+        close_ups: list[Photo],
+        scene: Scene,
+        input_size: tuple[int, int],
+        side: int,
+        mix: Mix,
+        seed: int,
     ) -> None:
-        self.photos, self.scene, self.input_size, self.side = data.photos, scene, input_size, side
-        self.overlaps, self.seed, self.room = overlaps, seed, DECODED_BYTES
-        self.decoded: dict[Path, np.ndarray] = {}
+        self.photos, self.classes = data.photos, data.classes
+        self.scene, self.input_size, self.side = scene, input_size, side
+        self.mix, self.seed = mix, seed
+        self.pixels = Decoded()
+        self.wardrobe = Wardrobe(data.photos + close_ups)
+        self.empty = [photo for photo in data.photos if not photo.animals]
+        self.decoys_on_empty = Pool(self.empty, lambda photo: photo.decoys)
 
         def pool(admits: Callable[[Animal, Photo], bool]) -> Pool:
             return Pool(data.photos, lambda photo: [animal for animal in photo.animals if admits(animal, photo)])
@@ -60,25 +70,28 @@ class Crops(Dataset[Sample]):
 
     def __getitem__(self, index: int) -> Sample:
         rng = np.random.default_rng([self.seed, index])
-        image, animals = self.mosaic(rng) if rng.random() < 0.35 else self.view((self.side, self.side), rng)
+        return self.made_up(rng) if rng.random() < self.mix.made_up else self.photographed(rng)
+
+    def made_up(self, rng: np.random.Generator) -> Sample:
+        sample = self.view(*self.bed(rng), (self.side, self.side), rng)
+        stage(sample.image, sample.animals, self.classes[0], self.wardrobe, rng)
+        return sample._replace(image=other_camera(self.scene.recolour(sample.image, rng), rng))
+
+    def photographed(self, rng: np.random.Generator) -> Sample:
+        whole = (self.side, self.side)
+        is_mosaic = rng.random() < 0.35
+        image, animals, labelled_for = self.mosaic(rng) if is_mosaic else self.view(*self.subject(rng), whole, rng)
         for _ in range(rng.choice([0, 0, 1, 2]) if self.outlined.photos else 0):
             cutout = self.cutout(self.outlined, rng)
             at = Placement(rng.uniform(0.15, 0.85, 2) * self.side, self.zoom(cutout.source, rng), rng.uniform(0, 6.3))
             paste(image, animals, cutout, at, None, self.scene.tinted, rng)
-        if rng.random() < self.overlaps:
+        if rng.random() < self.mix.overlaps:
             self.cover_some(image, animals, rng)
         elif rng.random() < MIXUP_SHARE:
-            other, more = self.view((self.side, self.side), rng)
-            image, animals = cv2.addWeighted(image, 0.5, other, 0.5, 0), animals + more
-        return self.scene.recolour(image, rng), animals
-
-    def pixels(self, photo: Photo) -> np.ndarray:
-        if photo.path in self.decoded:
-            return self.decoded[photo.path]
-        image = photo.pixels()
-        if image.nbytes < self.room:
-            self.decoded[photo.path], self.room = image, self.room - image.nbytes
-        return image
+            other = self.view(*self.subject(rng), whole, rng)
+            image, animals = cv2.addWeighted(image, 0.5, other.image, 0.5, 0), animals + other.animals
+            labelled_for &= other.labelled_for
+        return Sample(self.scene.recolour(image, rng), animals, labelled_for)
 
     def cutout(self, pool: Pool, rng: np.random.Generator) -> Cutout:
         photo, animal = pool.draw(rng)
@@ -105,8 +118,15 @@ class Crops(Dataset[Sample]):
             return pool.draw(rng)
         return self.photos[rng.integers(len(self.photos))], None
 
-    def view(self, size: tuple[int, int], rng: np.random.Generator) -> Sample:
-        photo, subject = self.subject(rng)
+    def bed(self, rng: np.random.Generator) -> tuple[Photo, Animal | None]:
+        """Mostly a photo with no animals, and often a place in it that has fooled a network."""
+        draw = rng.random()
+        if draw < 0.4 and self.decoys_on_empty.photos:
+            return self.decoys_on_empty.draw(rng)
+        photos = self.empty if draw < 0.85 and self.empty else self.photos
+        return photos[rng.integers(len(photos))], None
+
+    def view(self, photo: Photo, subject: Animal | None, size: tuple[int, int], rng: np.random.Generator) -> Sample:
         image = self.pixels(photo)
         outlined = subject is not None and subject.outline is not None
         angle = (
@@ -121,14 +141,17 @@ class Crops(Dataset[Sample]):
         # Stay mostly on the photo; a little padding is what letterboxing shows.
         reach = np.minimum(np.abs(inverse) @ size * rng.uniform(0.36, 0.52), extent / 2)
         centre = np.clip(centre, reach, extent - reach)
-        return warp(image, photo.animals, linear, np.array(size) / 2 - linear @ centre, size)
+        seen, animals = warp(image, photo.animals, linear, np.array(size) / 2 - linear @ centre, size)
+        return Sample(seen, animals, frozenset(photo.labelled_for))
 
     def mosaic(self, rng: np.random.Generator) -> Sample:
         image, animals = np.empty((self.side, self.side, 3), np.uint8), []
+        labelled_for = frozenset(self.classes)
         x, y = (int(cut) for cut in rng.uniform(0.35, 0.65, 2) * self.side)
         for left, right in ((0, x), (x, self.side)):
             for top, bottom in ((0, y), (y, self.side)):
-                tile, found = self.view((right - left, bottom - top), rng)
+                tile, found, tile_labelled_for = self.view(*self.subject(rng), (right - left, bottom - top), rng)
+                labelled_for &= tile_labelled_for
                 # Match the first tile's water, or the seams would swamp the local contrast.
                 if (left or top) and self.scene.tinted:
                     tint = (np.array(cv2.mean(image[:y, :x])[:3]) + 8) / (np.array(cv2.mean(tile)[:3]) + 8)
@@ -139,4 +162,4 @@ class Crops(Dataset[Sample]):
                     if animal.trunk is not None:
                         animal.trunk += [left, top]
                 animals += found
-        return image, animals
+        return Sample(image, animals, labelled_for)

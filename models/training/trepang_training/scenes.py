@@ -23,6 +23,25 @@ def other_water(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return image
 
 
+def other_camera(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A lamp's pool of light, another tone curve, a grey sensor, and compression. These also hide a pasted seam."""
+    if rng.random() < 0.3:
+        pool = np.exp(rng.normal(-0.1, 0.35, (2, 2))).astype(np.float32)
+        light = cv2.resize(pool, image.shape[1::-1], interpolation=cv2.INTER_CUBIC)
+        image = cv2.multiply(image, cv2.merge([light] * 3), dtype=cv2.CV_8U)
+    if rng.random() < 0.4:
+        curve = 255 * np.linspace(0, 1, 256)[:, None] ** np.exp(rng.normal(0, 0.22) + rng.normal(0, 0.07, 3))
+        image = cv2.LUT(image, curve.astype(np.uint8)[None])
+    if rng.random() < 0.07:
+        image = cv2.cvtColor(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
+    return recompressed(image, rng) if rng.random() < 0.25 else image
+
+
+def recompressed(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    _, packed = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(45, 96))])
+    return np.asarray(cv2.imdecode(packed, cv2.IMREAD_COLOR))
+
+
 def other_orchard(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Other varieties too: red turns yellow or green, and the leaves stay as they are."""
     if rng.random() < 0.25:

@@ -1,6 +1,5 @@
 """The refiner's input: both eyes, straightened along a trunk that is a little wrong. See docs/refiner.md."""
 
-from functools import lru_cache
 from typing import NamedTuple
 
 import cv2
@@ -9,10 +8,12 @@ import torch
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from .bezier import SAMPLES, basis, evenly, fitter
-from .labels import DataError, Photo
-from .relief import PATCH_LENGTH, Pair, film, look_up
-from .samples import Pool
+from .bezier import SAMPLES, basis, evenly, extended, fitter, frame_of
+from .bodies import lay_body
+from .labels import Animal, DataError, Photo
+from .noise import look_up
+from .pools import Decoded, Pool, Wardrobe, is_outlined
+from .relief import PATCH_LENGTH, Pair, film
 
 COLUMNS, ROWS = 128, 48
 # The columns from one tip of the given trunk to the other.
@@ -33,21 +34,6 @@ class Truth(NamedTuple):
     breadth: Tensor
     cut: Tensor
     mask: Tensor
-
-
-def extended(values: np.ndarray, along: np.ndarray) -> np.ndarray:
-    """Interpolates rows that are evenly spread from 0 to 1, and goes straight on beyond the ends."""
-    last, inner = len(values) - 1, (len(values) - 1) // 6
-    slopes = (values[[inner, last]] - values[[0, last - inner]]) * last / inner
-    within = np.stack([np.interp(along, np.linspace(0, 1, last + 1), column) for column in values.T], 1)
-    return within + np.outer(along.clip(None, 0), slopes[0]) + np.outer((along - 1).clip(0), slopes[1])
-
-
-def frame_of(line: np.ndarray, along: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The points `along` a line, and at each a normal as long as the line."""
-    heading = extended(line, along + 0.08) - extended(line, along - 0.08)
-    length = np.linalg.norm(np.diff(line, axis=0), axis=1).sum()
-    return extended(line, along), heading[:, ::-1] * [-1, 1] * length / np.linalg.norm(heading, axis=1, keepdims=True)
 
 
 def guessed(line: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -120,23 +106,32 @@ def strips(pair: Pair, rng: np.random.Generator) -> tuple[np.ndarray, Truth]:
 class Strips(Dataset[list[tuple[np.ndarray, Truth]]]):
     """Each item depends only on the seed and its index."""
 
-    def __init__(self, photos: list[Photo], seed: int) -> None:
-        self.pool = Pool(
-            photos,
-            lambda photo: [a for a in photo.animals if a.trunk is not None and a.outline is not None and a.breadth],
-        )
+    def __init__(self, photos: list[Photo], close_ups: list[Photo], made_up: float, seed: int) -> None:
+        self.pool = Pool(photos, lambda photo: [animal for animal in photo.animals if is_outlined(animal)])
         if not self.pool.photos:
             raise DataError("the refiner needs animals with a trunk, an outline and a breadth, as `label` gives")
-        self.seed, self.grey = (
-            seed,
-            lru_cache(4000)(lambda path: cv2.cvtColor(Photo(path, []).pixels(), cv2.COLOR_RGB2GRAY)),
-        )
+        self.beds = [photo for photo in photos if not photo.animals]
+        self.pixels, self.wardrobe = Decoded(), Wardrobe(photos + close_ups)
+        self.made_up, self.seed = made_up, seed
 
     def __getitem__(self, index: int) -> list[tuple[np.ndarray, Truth]]:
         rng = np.random.default_rng([self.seed, index])
-        photo, animal = self.pool.draw(rng)
-        pair = film(self.grey(photo.path), animal, rng)
+        staged = self.staged(rng) if self.beds and rng.random() < self.made_up else None
+        image, animal = staged or self.photographed(rng)
+        pair = film(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), animal, rng)
         return [strips(pair, rng) for _ in range(GUESSES)]
+
+    def photographed(self, rng: np.random.Generator) -> tuple[np.ndarray, Animal]:
+        photo, animal = self.pool.draw(rng)
+        return self.pixels(photo), animal
+
+    def staged(self, rng: np.random.Generator) -> tuple[np.ndarray, Animal] | None:
+        """A made-up body on a real bed. `None` if that place is too dark to show it."""
+        bed, side = self.pixels(self.beds[rng.integers(len(self.beds))]), 2 * PATCH_LENGTH
+        x, y = (int(rng.integers(max(extent - side, 1))) for extent in bed.shape[1::-1])
+        canvas = cv2.resize(bed[y : y + side, x : x + side], (side, side))
+        animal = lay_body(canvas, [], "", self.wardrobe.draw(rng), np.full(2, side / 2), PATCH_LENGTH, rng)
+        return None if animal is None else (canvas, animal)
 
 
 def collate_strips(items: list[list[tuple[np.ndarray, Truth]]]) -> tuple[Tensor, Truth]:

@@ -9,7 +9,12 @@ from torch import Tensor
 from .labels import Animal
 from .occlusion import COVERED, cover_of, hidden_share
 
-Sample = tuple[np.ndarray, list[Animal]]
+
+class Sample(NamedTuple):
+    image: np.ndarray
+    animals: list[Animal]
+    # An animal of any other class may be in the image without a label.
+    labelled_for: frozenset[str]
 
 
 class Targets(NamedTuple):
@@ -22,13 +27,15 @@ class Targets(NamedTuple):
     breadth: Tensor
     hidden: Tensor
     cover: Tensor
+    # This one has a row an image: whether each class was labelled in it.
+    labelled: Tensor
 
 
 def collate(samples: list[Sample], classes: list[str]) -> tuple[Tensor, Targets]:
-    rows = [(index, animal) for index, (_, animals) in enumerate(samples) for animal in animals]
-    hidden = [hidden_share(animal, samples[index][1]) for index, animal in rows]
-    first_rows = np.cumsum([0] + [len(animals) for _, animals in samples])
-    covers = [(first_rows[index], cover_of(animal, samples[index][1])) for index, animal in rows]
+    rows = [(index, animal) for index, sample in enumerate(samples) for animal in sample.animals]
+    hidden = [hidden_share(animal, samples[index].animals) for index, animal in rows]
+    first_rows = np.cumsum([0] + [len(sample.animals) for sample in samples])
+    covers = [(first_rows[index], cover_of(animal, samples[index].animals)) for index, animal in rows]
     no_trunk = np.full((5, 2), np.nan)
 
     def floats(values: list[np.ndarray], *shape: int) -> Tensor:
@@ -42,5 +49,6 @@ def collate(samples: list[Sample], classes: list[str]) -> tuple[Tensor, Targets]
         torch.tensor([animal.breadth or np.nan for _, animal in rows], dtype=torch.float32),
         torch.tensor(hidden, dtype=torch.float32),
         torch.tensor([-1 if cover is None else first + cover for first, cover in covers], dtype=torch.long),
+        torch.tensor([[kind in sample.labelled_for for kind in classes] for sample in samples]),
     )
-    return torch.from_numpy(np.stack([image for image, _ in samples])).permute(0, 3, 1, 2), targets
+    return torch.from_numpy(np.stack([sample.image for sample in samples])).permute(0, 3, 1, 2), targets

@@ -12,19 +12,21 @@ import torch
 from torch.utils.data import DataLoader
 from tqdm import tqdm
 
-from . import checkpoint, o2r, refiner
+from . import checkpoint, o2r, refiner, second_look
 from .backbones import MobileNet
+from .glimpses import Glimpses, collate_glimpses
+from .keeping import write_keeping
 from .labels import DataError, Labelled, read_sets
 from .networks import Network, build, weighted_losses
-from .refiner import Refiner
-from .samples import Crops
+from .o2r import O2RNet
+from .samples import Crops, Mix
 from .scenes import SCENES
 from .strips import Strips, collate_strips
 from .targets import collate
+from .tisc import TiscNet
 from .validate import validate
 
 CHECKPOINT_EVERY = 100
-RESUME_ONLY = ("network", "optimiser")
 # A pretrained stem soon has little left to learn.
 STEM_SETTLES_AFTER = 1500
 
@@ -41,6 +43,8 @@ class Recipe:
     occludee_weight: float
     scene: str
     overlaps: float
+    made_up: float
+    close_ups: list[Path]
     input: tuple[int, int]
     crop: int
     steps: int
@@ -80,9 +84,13 @@ def follow(averaged: Network, network: Network, step: int) -> None:
 def batches(recipe: Recipe, data: Labelled, first: int) -> DataLoader[Any]:
     indices = range(first * recipe.batch, recipe.steps * recipe.batch)
     loader = partial(DataLoader, batch_size=recipe.batch, sampler=indices, num_workers=recipe.workers)
+    close_ups = read_sets(recipe.close_ups, "train").photos
     if recipe.size == refiner.SIZE:
-        return loader(Strips(data.photos, recipe.seed), collate_fn=collate_strips)
-    crops = Crops(data, SCENES[recipe.scene], recipe.input, recipe.crop, recipe.overlaps, recipe.seed)
+        return loader(Strips(data.photos, close_ups, recipe.made_up, recipe.seed), collate_fn=collate_strips)
+    if recipe.size == second_look.SIZE:
+        return loader(Glimpses(data, close_ups, recipe.made_up, recipe.seed), collate_fn=collate_glimpses)
+    mix = Mix(recipe.overlaps, recipe.made_up)
+    crops = Crops(data, close_ups, SCENES[recipe.scene], recipe.input, recipe.crop, mix, recipe.seed)
     return loader(crops, collate_fn=partial(collate, classes=data.classes))
 
 
@@ -101,8 +109,11 @@ def train(recipe: Recipe) -> None:
         if saved and saved.get(key, []) != value:
             raise DataError(f"{last} has the {key} {saved.get(key, [])}, not {value}; choose another --out")
     torch.manual_seed(recipe.seed)
-    network = build(identity, recipe.pretrained and not saved and not recipe.start_from)
-    if not isinstance(network, Refiner) and any(side % network.largest_stride for side in (*recipe.input, recipe.crop)):
+    # The shipped second look's checkpoint holds only the layer that learns.
+    has_own_weights = saved or recipe.start_from and recipe.size != second_look.SIZE
+    network = build(identity, recipe.pretrained and not has_own_weights)
+    sides = (*recipe.input, recipe.crop)
+    if isinstance(network, TiscNet | O2RNet) and any(side % network.largest_stride for side in sides):
         raise DataError(f"--input and --crop must be multiples of {network.largest_stride}")
     if recipe.start_from and not saved:
         start_from(network, recipe.start_from, recipe.size)
@@ -147,10 +158,7 @@ def train(recipe: Recipe) -> None:
                 "optimiser": optimiser.state_dict(),
             }
             checkpoint.save(last, identity | state | {"step": step, "input": recipe.input, "scores": scores})
-    checkpoint.save(
-        recipe.out / "weights.pt",
-        {key: value for key, value in checkpoint.load(last).items() if key not in RESUME_ONLY},
-    )
+    write_keeping(recipe.out / "weights.pt", checkpoint.weights_only(checkpoint.load(last)))
 
 
 def start_from(network: Network, path: Path, size: str) -> None:

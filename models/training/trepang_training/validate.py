@@ -8,10 +8,12 @@ from torchvision.ops import box_convert, nms
 from .assign import overlap
 from .bezier import arc_length
 from .geometry import letterbox
+from .glimpses import glimpse
 from .labels import Photo
 from .networks import Network
 from .o2r import BothBranches, O2RNet
 from .refiner import Refiner, RefinerOutputs
+from .second_look import SecondLook
 from .strips import Strips, collate_strips
 from .tisc import Decoded, TiscNet
 
@@ -31,7 +33,7 @@ def candidates(network: TiscNet | O2RNet, image: Tensor) -> tuple[Tensor, Tensor
 
 def refiner_scores(network: Refiner, photos: list[Photo], device: torch.device) -> dict[str, float]:
     """The mean relative error of the length from tip to tip, as given and as refined, on made-up relief."""
-    strips = Strips(photos, 0)
+    strips = Strips(photos, [], 0, 0)
     stacks, truth = collate_strips([strips[index] for index in range(REFINED_PAIRS)])
     points, facts = (output.cpu() for output in RefinerOutputs(network).eval()(stacks.to(device) / 255))
     true, found = ((tips[:, -1, 0] - tips[:, 0, 0])[truth.cut == 0] for tips in (truth.points, points))
@@ -46,12 +48,32 @@ def refiner_scores(network: Refiner, photos: list[Photo], device: torch.device) 
     return {name: float(values.float().mean()) for name, values in scores.items()}
 
 
+def precisions(hits: np.ndarray) -> np.ndarray:
+    """Down a ranking, the best precision at each place or any later one."""
+    return np.maximum.accumulate((hits.cumsum() / np.arange(1, len(hits) + 1))[::-1])[::-1]
+
+
+def second_look_scores(network: SecondLook, photos: list[Photo], kind: str, device: torch.device) -> dict[str, float]:
+    """How well it ranks the boxes of `kind` above all other boxes, those of the background too."""
+    ranked = []
+    for photo in photos:
+        if boxed := photo.animals + photo.decoys:
+            image = photo.pixels()
+            glimpses = torch.from_numpy(np.stack([glimpse(image, animal.box) for animal in boxed])).to(device)
+            log_odds = network(glimpses.permute(0, 3, 1, 2) / 255)[:, 0].tolist()
+            ranked += zip(log_odds, [animal.kind == kind for animal in boxed], strict=True)
+    hits = np.array([hit for _, hit in sorted(ranked, reverse=True)], bool)
+    return {"average_precision": float(precisions(hits)[hits].sum() / max(hits.sum(), 1))}
+
+
 @torch.no_grad()
 def validate(network: Network, photos: list[Photo], kind: str, size: tuple[int, int]) -> dict[str, float]:
     """AP50, the score above which `SURE` of the boxes are right, and the mean relative error of trunk lengths."""
     device = next(network.parameters()).device
     if isinstance(network, Refiner):
         return refiner_scores(network, photos, device)
+    if isinstance(network, SecondLook):
+        return second_look_scores(network, photos, kind, device)
     ranked, errors, total = [], [], 0
     for photo in photos:
         image, animals = letterbox(photo.pixels(), [a for a in photo.animals if a.kind == kind], size)
@@ -65,7 +87,7 @@ def validate(network: Network, photos: list[Photo], kind: str, size: tuple[int, 
                 errors.append(arc_length(trunks[index].numpy()) / arc_length(hit.trunk) - 1)
     ranked.sort(key=lambda entry: -entry[0])
     hits = np.array([hit for _, hit in ranked], bool)
-    precision = np.maximum.accumulate((hits.cumsum() / np.arange(1, len(hits) + 1))[::-1])[::-1]
+    precision = precisions(hits)
     scores = {"ap50": float(precision[hits].sum() / max(total, 1))}
     if (precision >= SURE).any():
         scores["sure_score"] = ranked[int((precision >= SURE).sum()) - 1][0]
