@@ -136,6 +136,18 @@ impl Rig {
         self.translation.norm()
     }
 
+    /// Where the right camera lies, as a unit vector in the left one's frame. A side-by-side rig gives (1, 0, 0).
+    pub fn baseline_direction(&self) -> Point {
+        self.rotation.inverse() * -self.translation / self.baseline()
+    }
+
+    /// Whether the right camera lies to the left of the left one, as it does when the eyes are exchanged.
+    pub fn is_reversed(&self) -> bool {
+        /// The cosine of 37 degrees, which leaves the diagonals free.
+        const LEFTWARD: f64 = 0.8;
+        self.baseline_direction().x < -LEFTWARD
+    }
+
     pub fn behind(mut self, optics: Optics) -> Self {
         (self.left.optics, self.right.optics) = (optics, optics);
         self

@@ -107,7 +107,7 @@ impl Calibrated {
             (5.0..=5000.0).contains(&baseline),
             "the eyes come out {baseline:.1} mm apart: --square must be in millimetres, and the eyes must differ"
         );
-        ensure!(rig.translation.x < 0.8 * baseline, "the eyes are exchanged: the right one's pictures are named left");
+        ensure!(!rig.is_reversed(), "the eyes are exchanged: the right one's pictures are named left");
         ensure!(
             *tilt_degrees >= LEAST_TILT_DEGREES,
             "the board's tilt varies by only {tilt_degrees:.0} degrees: {TILT}"

@@ -95,7 +95,7 @@ impl Calibration {
         if rig.size != second_size {
             return Err(CalibrationError::Implausible(format!("its eyes differ: {} and {second_size}", rig.size)));
         }
-        let (exchanged, back) = (rig.translation.x > 0.0, rig.rotation.inverse());
+        let (exchanged, back) = (rig.is_reversed(), rig.rotation.inverse());
         if exchanged {
             rig = Rig { left: rig.right, right: rig.left, rotation: back, translation: back * -rig.translation, ..rig };
         }

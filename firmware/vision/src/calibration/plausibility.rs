@@ -2,6 +2,9 @@
 
 use crate::camera::Rig;
 
+/// The share of the baseline that may lie along the line of sight.
+const MOST_FORWARD: f64 = 0.6;
+
 pub fn check(rig: &Rig) -> Result<(), String> {
     let (frame, baseline) = (rig.size.bounds(), rig.baseline());
     for (side, camera) in [("left", &rig.left), ("right", &rig.right)] {
@@ -22,11 +25,15 @@ pub fn check(rig: &Rig) -> Result<(), String> {
     if !(5.0..=5000.0).contains(&baseline) {
         return Err(format!("the baseline is {baseline:.4} mm, not from 5 to 5000: check its unit"));
     }
-    if rig.translation.x > -0.8 * baseline {
+    // Such a rig could be measured with, but it is nearly always a slip, and a real one can name its eyes the other way.
+    if rig.is_reversed() {
         return Err(
-            "the right camera must lie to the right of the left one: check the baseline's sign, and the eyes' order"
-                .into(),
+            "the right camera lies to the left of the left one: check the baseline's sign, and the eyes' order".into()
         );
+    }
+    if rig.baseline_direction().z.abs() > MOST_FORWARD {
+        return Err("one camera lies ahead of the other, not beside, above or below it: check the order of T's terms"
+            .into());
     }
     if rig.rotation.angle() > 0.5 || !rig.rotation.matrix().sum().is_finite() {
         return Err("the cameras are turned over 0.5 rad apart; the angles must be in radians".into());

@@ -1,5 +1,6 @@
 //! A virtual pair of ideal cameras in which a point lies on the same row in both eyes.
 //!
+//! Its rows run along the baseline, whichever way that lies in the pictures, so no other code has to know.
 //! Only small patches are ever warped into it. Behind a flat port no such pair exists exactly; the
 //! fraction of a row that is left is found with the calibration's own error, and points in space come
 //! from the true rays.
@@ -37,7 +38,7 @@ pub struct Window {
 impl FlatEye {
     pub fn pair(rig: &Rig) -> [Self; 2] {
         let back = rig.rotation.inverse();
-        let along = back * -rig.translation;
+        let along = rig.baseline_direction();
         let down = (Point::z() + back * Point::z()).cross(&along);
         let axes = [along, down, along.cross(&down)].map(|axis| axis.normalize());
         let (to_left, focal) = (Rotation3::from_basis_unchecked(&axes), rig.left.effective_focal());
