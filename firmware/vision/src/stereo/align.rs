@@ -20,6 +20,10 @@ const SAMPLES_PER_MEASUREMENT: f64 = 8.0;
 /// How far papillae and an uneven girth move the ridge, as a share of the radius.
 const ROUGHNESS: f64 = 0.08;
 const LARGEST_ROW_ERROR: f64 = 4.0;
+/// How far to each side of a line on a surface its pixels are taken, in samples. It has no flanks to keep off.
+const SURFACE_REACH: f64 = 5.0;
+/// The variance of sensor noise, in grey levels squared. A window with less contrast cannot tell its own gain.
+const NOISE_VARIANCE: f32 = 2.0;
 
 /// Pixels of the left eye. `ahead` and `across` are from their station, and `drop` is behind the ridge.
 #[derive(Default)]
@@ -113,7 +117,8 @@ impl Aligner {
         let centre = strip.stations[station];
         let along = Strip::slope_at(&strip.stations, station).try_normalize(1e-9).unwrap_or(Pixel::x());
         // Only the top of the body: its flanks are steep, and each eye sees them differently.
-        let half = Pixel::new((0.5 * strip.spacing).max(4.0), (0.3 * strip.radius).max(2.5));
+        let aside = if strip.is_body() { (0.3 * strip.radius).max(2.5) } else { SURFACE_REACH };
+        let half = Pixel::new((0.5 * strip.spacing).max(4.0), aside);
         let reach = along.abs() * half.x + along.yx().abs() * half.y;
         let span = |axis: usize, side: usize| {
             (centre[axis] - reach[axis]).max(4.0) as usize..((centre[axis] + reach[axis]) as usize + 1).min(side - 6)
@@ -227,18 +232,27 @@ impl Surface {
     }
 }
 
-/// Takes out each window's own brightness, and weighs down pixels that differ far more than the rest.
+/// Takes out each window's own brightness and contrast, and weighs down pixels that differ far more than the rest.
 #[inline(always)]
-fn sum(blocks: &[Block], matches: &[Matched], gain: f32) -> Sums {
+fn sum(blocks: &[Block], matches: &[Matched], usual_gain: f32) -> Sums {
     let mut means = [[0.0; LANES]; 6];
+    let mut squares = [[0.0; LANES]; 2];
     for (left, right) in blocks.iter().zip(matches) {
         let terms = [&right.used, &left.value, &right.value, &left.slope, &right.slope, &left.vertical_slope];
         for (mean, term) in means.iter_mut().zip(terms) {
             add(mean, |lane| term[lane] * right.used[lane]);
         }
+        for (square, value) in squares.iter_mut().zip([&left.value, &right.value]) {
+            add(square, |lane| value[lane] * value[lane] * right.used[lane]);
+        }
     }
     let count = total(means[0]).max(1.0);
     let [_, left_mean, right_mean, left_ramp, right_ramp, vertical_ramp] = means.map(|sums| total(sums) / count);
+    // A grey eye and a colour one differ by another gain on each colour, and at each level of light.
+    let left_variance = (total(squares[0]) / count - left_mean * left_mean).max(0.0) + NOISE_VARIANCE;
+    let right_variance =
+        (total(squares[1]) / count - right_mean * right_mean).max(0.0) + NOISE_VARIANCE / (usual_gain * usual_gain);
+    let gain = (left_variance / right_variance).sqrt();
     let difference = |left: &Block, right: &Matched, lane: usize| {
         gain * (right.value[lane] - right_mean) - (left.value[lane] - left_mean)
     };

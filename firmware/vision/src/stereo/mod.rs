@@ -82,15 +82,23 @@ pub struct Stereo {
     eyes: [FlatEye; 2],
     patches: [Patch; 2],
     slopes: [Patch; 2],
+    spare: Patch,
     search: Search,
     aligner: Aligner,
 }
 
 impl Stereo {
     pub fn new(rig: Rig) -> Self {
-        let patches = || [(); 2].map(|()| Patch::with_room_for(LARGEST_WINDOW));
-        let eyes = FlatEye::pair(&rig);
-        Self { rig, eyes, patches: patches(), slopes: patches(), search: Search::new(), aligner: Aligner::new() }
+        let patch = || Patch::with_room_for(LARGEST_WINDOW);
+        Self {
+            rig,
+            eyes: FlatEye::pair(&rig),
+            patches: [patch(), patch()],
+            slopes: [patch(), patch()],
+            spare: patch(),
+            search: Search::new(),
+            aligner: Aligner::new(),
+        }
     }
 
     /// A breadth of zero measures a line on a surface. Otherwise the length is along the body's axis.
@@ -112,16 +120,7 @@ impl Stereo {
         }
         let strip = Strip::new(&self.eyes[0], trunk, breadth_px, near).filter(|_| trunk.length() >= SHORTEST_PX);
         let strip = strip.ok_or(Flags::OUT_OF_RANGE)?;
-        for (eye, window) in [strip.left, strip.right].iter().enumerate() {
-            self.eyes[eye].resample(
-                &eyes[eye],
-                window,
-                |rows| strip.columns_read(window, rows),
-                &mut self.patches[eye],
-            );
-            self.patches[eye].smooth(&mut self.slopes[eye]);
-            self.slopes[eye].halved_slope_of(&self.patches[eye]);
-        }
+        self.load(eyes, &strip);
         let (prior, mut profile) = self.find(&strip)?;
         let mut mismatch = Mismatch::NONE;
         self.aligner.begin(&strip, &self.patches[0]);
@@ -133,6 +132,24 @@ impl Stereo {
             return Err(Flags::NO_MATCH.into());
         }
         self.conclude(&strip, &prior, &profile, trunk, mismatch.row_error)
+    }
+
+    /// Rectifies the strip's window in each eye, for the search and for the alignment.
+    fn load(&mut self, eyes: &[Plane; 2], strip: &Strip) {
+        for (eye, window) in [strip.left, strip.right].iter().enumerate() {
+            let patch = &mut self.patches[eye];
+            self.eyes[eye].resample(&eyes[eye], window, |rows| strip.columns_read(window, rows), patch);
+            // Skin is dim and nearly plain, so a body is aligned with its noise smoothed away. The bed's finest grain
+            // is what places it best, so there only the search gets a smoothed copy.
+            let smoothed = if strip.is_body() {
+                patch
+            } else {
+                self.spare.copy_from(patch);
+                &mut self.spare
+            };
+            smoothed.smooth(&mut self.slopes[eye]);
+            self.slopes[eye].halved_slope_of(smoothed);
+        }
     }
 
     /// A first profile from the search over every depth.

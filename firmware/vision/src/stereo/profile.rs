@@ -52,7 +52,7 @@ impl Prior {
         let relief = mean.max(1.0) / strip.focal;
         let centre = strip.stations.iter().sum::<Pixel>() / STATIONS as f64;
         let along = |station: usize| station as f64 / (STATIONS - 1) as f64 - 0.5;
-        let Bending { depth, reach, rearing } = if strip.radius > 0.0 { BODY } else { SURFACE };
+        let Bending { depth, reach, rearing } = if strip.is_body() { BODY } else { SURFACE };
         let bends: PerStation<f64> =
             std::array::from_fn(|apart| depth.powi(2) * (-0.5 * ((along(apart) + 0.5) / reach).powi(2)).exp());
         let covariance = Square::from_fn(|a, b| {

@@ -101,6 +101,11 @@ impl Strip {
         (min.x - reach) as usize..(max.x + reach + shifts + 1.0) as usize
     }
 
+    /// If not, it is a line on a surface.
+    pub fn is_body(&self) -> bool {
+        self.radius > 0.0
+    }
+
     pub fn length(&self) -> f64 {
         self.spacing * (STATIONS - 1) as f64
     }
