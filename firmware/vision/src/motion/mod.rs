@@ -71,7 +71,8 @@ fn search(previous: &Thumbnail, current: &Thumbnail, cell: Pixel) -> Option<Slid
 fn two_peaks(previous: &Halved, current: &Padded<{ HEIGHT / 2 }>) -> [[isize; 2]; 2] {
     const COLUMNS: usize = 2 * REACH[0] + 1;
     const SLIDES: usize = COLUMNS * (2 * REACH[1] + 1);
-    let slide = |index: usize| [(index % COLUMNS) as isize - REACH[0] as isize, (index / COLUMNS) as isize - REACH[1] as isize];
+    let slide =
+        |index: usize| [(index % COLUMNS) as isize - REACH[0] as isize, (index / COLUMNS) as isize - REACH[1] as isize];
     let agreements: [f32; SLIDES] = std::array::from_fn(|index| previous.agreement(current, slide(index)));
     let by_agreement = |a: &usize, b: &usize| agreements[*a].total_cmp(&agreements[*b]);
     let best = slide((0..SLIDES).max_by(by_agreement).unwrap_or_default());

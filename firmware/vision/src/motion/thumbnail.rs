@@ -55,11 +55,14 @@ impl Thumbnail {
         Self::with_unit_power(std::array::from_fn(|y| std::array::from_fn(|x| cell_at(x, y))))
     }
 
+    /// Blurred first, or a slide of an odd number of cells would not show.
     pub fn halved(&self) -> Halved {
+        let blend = |[before, first, second, after]: [f32; 4]| before + 3.0 * (first + second) + after;
         let mut cells = [[0.0; WIDTH / 2]; HEIGHT / 2];
-        for (y, row) in self.0.iter().enumerate() {
-            for (cell, [first, second]) in cells[y / 2].iter_mut().zip(row.as_chunks().0) {
-                *cell += first + second;
+        for (out, rows) in cells[1..].iter_mut().zip(self.0[1..].windows(4).step_by(2)) {
+            let row: [f32; WIDTH] = std::array::from_fn(|x| blend([rows[0][x], rows[1][x], rows[2][x], rows[3][x]]));
+            for (cell, four) in out[1..].iter_mut().zip(row[1..].windows(4).step_by(2)) {
+                *cell = blend([four[0], four[1], four[2], four[3]]);
             }
         }
         Halved::with_unit_power(cells)
