@@ -121,17 +121,35 @@ impl Stereo {
         let strip = Strip::new(&self.eyes[0], trunk, breadth_px, near).filter(|_| trunk.length() >= SHORTEST_PX);
         let strip = strip.ok_or(Flags::OUT_OF_RANGE)?;
         self.load(eyes, &strip);
-        let (prior, mut profile) = self.find(&strip)?;
+        let (prior, rough) = self.find(&strip)?;
+        let measured = self.align(&strip, &prior, &rough, trunk);
+        if strip.is_body() || !measured.is_err_and(|unmeasured| unmeasured.flags == Flags::AMBIGUOUS) {
+            return measured;
+        }
+        // A surface with no grain to speak of is better off smoothed, as skin is.
+        self.patches.iter_mut().for_each(|patch| patch.smooth(&mut self.spare));
+        self.align(&strip, &prior, &rough, trunk)
+    }
+
+    /// From the search's rough profile to a length.
+    fn align(
+        &mut self,
+        strip: &Strip,
+        prior: &Prior,
+        rough: &Profile,
+        trunk: &Trunk,
+    ) -> Result<Measurement, Unmeasured> {
+        let mut profile = rough.clone();
         let mut mismatch = Mismatch::NONE;
-        self.aligner.begin(&strip, &self.patches[0]);
+        self.aligner.begin(strip, &self.patches[0]);
         for _ in 0..ALIGNMENT_STEPS {
-            let evidence = self.aligner.step(&strip, &self.patches[1], &profile.disparities, &mut mismatch);
+            let evidence = self.aligner.step(strip, &self.patches[1], &profile.disparities, &mut mismatch);
             profile = prior.fit(&evidence, &profile.disparities, 2).ok_or(Flags::NO_MATCH)?;
         }
         if mismatch.is_beyond_reach() {
             return Err(Flags::NO_MATCH.into());
         }
-        self.conclude(&strip, &prior, &profile, trunk, mismatch.row_error)
+        self.conclude(strip, prior, &profile, trunk, mismatch.row_error)
     }
 
     /// Rectifies the strip's window in each eye, for the search and for the alignment.
