@@ -134,7 +134,11 @@ fn camera_mend(faults: Faults) -> &'static str {
             "stop the service and any viewer; choose a mode from v4l2-ctl --list-formats-ext; join the video group",
         ),
         (Faults::UNPAIRED, "trigger the two cameras together, or raise `pairing_ms` and accept the error"),
-        (Faults::EYES_EXCHANGED, "exchange `device` and `right_device`, or plug the camera in again"),
+        (
+            Faults::EYES_EXCHANGED,
+            "exchange `device` and `right_device`, or plug the camera in again; but first see that `trepang inspect` \
+             puts the right camera where it really is",
+        ),
         (
             Faults::MISCALIBRATED,
             "check that the calibration is this camera's; if so, it has been knocked and needs a new one",

@@ -77,6 +77,8 @@ struct CalibrationRecord {
     unit: String,
     optics: Option<String>,
     exchanged: bool,
+    #[serde(skip)]
+    arrangement: &'static str,
     left: LensRecord,
     right: LensRecord,
     rotation_rad: [f64; 3],
@@ -102,6 +104,7 @@ impl CalibrationRecord {
             unit: calibration.unit.to_string(),
             optics: calibration.optics.map(|optics| optics.to_string()),
             exchanged: calibration.exchanged,
+            arrangement: rig.arrangement(),
             left: LensRecord::new(&rig.left),
             right: LensRecord::new(&rig.right),
             rotation_rad: rig.rotation.scaled_axis().map(|angle| rounded(angle, 9)).into(),
@@ -125,6 +128,7 @@ impl Display for CalibrationRecord {
         let size = self.size.map_or("a size that it does not state".into(), |[wide, high]| format!("{wide}x{high}"));
         writeln!(out, "{} calibration in {}, for eyes of {size}", self.dialect, self.unit)?;
         writeln!(out, "  baseline  {:.2} mm, T = {:.2?}", self.baseline_mm, self.translation_mm)?;
+        writeln!(out, "            with the right camera {} the left", self.arrangement)?;
         writeln!(out, "  rotation  {:.3?} degrees", self.rotation_rad.map(f64::to_degrees))?;
         for (side, LensRecord { focal_px, centre_px, model, distortion }) in
             [("left", &self.left), ("right", &self.right)]

@@ -68,6 +68,24 @@ fn a_calibration_recovers_the_rig_and_passes_until_a_lens_is_knocked_sideways() 
 }
 
 #[test]
+fn a_rig_with_one_eye_above_the_other_or_aslant_is_calibrated_and_checked() {
+    for (x, y) in [(0.5, -60.0), (0.5, 60.0), (42.4, -42.4)] {
+        let mut shoot = Shoot::usual();
+        shoot.rig.translation = Point::new(x, y, 1.0);
+        shoot.rig.rotation = nalgebra::Rotation3::new(Point::new(y, -x, 5.0) / 1200.0);
+        let folder = filmed(shoot, PAIRS);
+        let record = &succeed(&mut calibrate(&folder, "as-calibrated")).records("calibration")[0];
+        assert!((number(&record["baseline_mm"]) - 60.0).abs() < 0.2, "{record}");
+        verdict(0, &mut check(&folder, shoot));
+
+        // It is a turn across the baseline that changes lengths and leaves the rows aligned.
+        shoot.rig.rotation *= nalgebra::Rotation3::new(Point::new(y, -x, 0.0) / 60.0 * 0.005);
+        let knocked = verdict(1, &mut check(&folder, shoot));
+        assert!(number(&knocked["bias"]) > 0.02 && number(&knocked["row_error_px"]) < 0.5, "{knocked}");
+    }
+}
+
+#[test]
 fn a_flat_port_is_right_whether_calibrated_in_air_or_in_murky_water() {
     const PORT: &str = "flat-port:8,6";
     let (dry, wet) = (Shoot::usual(), Shoot::usual().in_water(PORT.parse().unwrap()));

@@ -2,6 +2,8 @@
 #![cfg(test)]
 
 mod bad_input;
+#[path = "../support/bed.rs"]
+mod bed;
 mod bench;
 #[path = "../support/boards.rs"]
 mod boards;
@@ -25,6 +27,7 @@ mod recorded;
 mod recording;
 mod refiner;
 mod replay;
+mod rigs;
 mod serial;
 mod service;
 mod survey;

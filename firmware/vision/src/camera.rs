@@ -141,6 +141,23 @@ impl Rig {
         self.rotation.inverse() * -self.translation / self.baseline()
     }
 
+    /// The same in words, to the nearest of eight directions: "below", or "to the right of".
+    pub fn arrangement(&self) -> &'static str {
+        const CLOCKWISE: [&str; 8] = [
+            "to the right of",
+            "below and to the right of",
+            "below",
+            "below and to the left of",
+            "to the left of",
+            "above and to the left of",
+            "above",
+            "above and to the right of",
+        ];
+        let direction = self.baseline_direction();
+        let eighths = direction.y.atan2(direction.x) / std::f64::consts::FRAC_PI_4;
+        CLOCKWISE[(eighths.round() as i32).rem_euclid(8) as usize]
+    }
+
     /// Whether the right camera lies to the left of the left one, as it does when the eyes are exchanged.
     pub fn is_reversed(&self) -> bool {
         /// The cosine of 37 degrees, which leaves the diagonals free.

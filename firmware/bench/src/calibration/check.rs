@@ -1,4 +1,4 @@
-//! Measures things of known size. A knock that turns a lens sideways shows in nothing else.
+//! Measures things of known size. A knock that turns a lens along the baseline shows in nothing else.
 
 use anyhow::{Result, bail, ensure};
 use trepang_service::{curves::Curve, source::Source};

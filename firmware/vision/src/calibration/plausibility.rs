@@ -28,12 +28,13 @@ pub fn check(rig: &Rig) -> Result<(), String> {
     // Such a rig could be measured with, but it is nearly always a slip, and a real one can name its eyes the other way.
     if rig.is_reversed() {
         return Err(
-            "the right camera lies to the left of the left one: check the baseline's sign, and the eyes' order".into()
+            "the right camera lies to the left of the left one: check the baseline's sign, and the eyes' order".into(),
         );
     }
     if rig.baseline_direction().z.abs() > MOST_FORWARD {
-        return Err("one camera lies ahead of the other, not beside, above or below it: check the order of T's terms"
-            .into());
+        return Err(
+            "one camera lies ahead of the other, not beside, above or below it: check the order of T's terms".into()
+        );
     }
     if rig.rotation.angle() > 0.5 || !rig.rotation.matrix().sum().is_finite() {
         return Err("the cameras are turned over 0.5 rad apart; the angles must be in radians".into());

@@ -1,11 +1,15 @@
 #![cfg(test)]
 
+#[path = "../../../../tests/support/bed.rs"]
+mod bed;
 mod calibration;
 mod cameras;
 mod corrections;
 mod letterbox;
 #[path = "../../../../tests/support/mutations.rs"]
 mod mutations;
+mod rigs;
+mod slides;
 mod stereo;
 mod tracks;
 mod trunks;
