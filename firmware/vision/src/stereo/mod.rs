@@ -82,7 +82,6 @@ pub struct Stereo {
     eyes: [FlatEye; 2],
     patches: [Patch; 2],
     slopes: [Patch; 2],
-    spare: Patch,
     search: Search,
     aligner: Aligner,
 }
@@ -95,7 +94,6 @@ impl Stereo {
             eyes: FlatEye::pair(&rig),
             patches: [patch(), patch()],
             slopes: [patch(), patch()],
-            spare: patch(),
             search: Search::new(),
             aligner: Aligner::new(),
         }
@@ -120,26 +118,30 @@ impl Stereo {
         }
         let strip = Strip::new(&self.eyes[0], trunk, breadth_px, near).filter(|_| trunk.length() >= SHORTEST_PX);
         let strip = strip.ok_or(Flags::OUT_OF_RANGE)?;
-        self.load(eyes, &strip);
-        let (prior, rough) = self.find(&strip)?;
-        let measured = self.align(&strip, &prior, &rough, trunk);
-        if strip.is_body() || !measured.is_err_and(|unmeasured| unmeasured.flags == Flags::AMBIGUOUS) {
-            return measured;
+        for (eye, window) in [strip.left, strip.right].iter().enumerate() {
+            let columns = |rows| strip.columns_read(window, rows);
+            self.eyes[eye].resample(&eyes[eye], window, columns, &mut self.patches[eye]);
         }
-        // A surface with no grain to speak of is better off smoothed, as skin is.
-        self.patches.iter_mut().for_each(|patch| patch.smooth(&mut self.spare));
-        self.align(&strip, &prior, &rough, trunk)
+        // The bed's finest grain is what places it best, so a surface is first matched as it is.
+        if !strip.is_body() {
+            let measured = self.match_patches(&strip, trunk);
+            if !measured.is_err_and(|unmeasured| unmeasured.flags.intersects(Flags::NO_MATCH | Flags::AMBIGUOUS)) {
+                return measured;
+            }
+        }
+        // Skin and bare sand are nearly plain, and match better with their noise smoothed away.
+        for (patch, scratch) in self.patches.iter_mut().zip(&mut self.slopes) {
+            patch.smooth(scratch);
+        }
+        self.match_patches(&strip, trunk)
     }
 
-    /// From the search's rough profile to a length.
-    fn align(
-        &mut self,
-        strip: &Strip,
-        prior: &Prior,
-        rough: &Profile,
-        trunk: &Trunk,
-    ) -> Result<Measurement, Unmeasured> {
-        let mut profile = rough.clone();
+    /// From the two rectified patches to a length.
+    fn match_patches(&mut self, strip: &Strip, trunk: &Trunk) -> Result<Measurement, Unmeasured> {
+        for (slopes, patch) in self.slopes.iter_mut().zip(&self.patches) {
+            slopes.halved_slope_of(patch);
+        }
+        let (prior, mut profile) = self.find(strip)?;
         let mut mismatch = Mismatch::NONE;
         self.aligner.begin(strip, &self.patches[0]);
         for _ in 0..ALIGNMENT_STEPS {
@@ -149,25 +151,7 @@ impl Stereo {
         if mismatch.is_beyond_reach() {
             return Err(Flags::NO_MATCH.into());
         }
-        self.conclude(strip, prior, &profile, trunk, mismatch.row_error)
-    }
-
-    /// Rectifies the strip's window in each eye, for the search and for the alignment.
-    fn load(&mut self, eyes: &[Plane; 2], strip: &Strip) {
-        for (eye, window) in [strip.left, strip.right].iter().enumerate() {
-            let patch = &mut self.patches[eye];
-            self.eyes[eye].resample(&eyes[eye], window, |rows| strip.columns_read(window, rows), patch);
-            // Skin is dim and nearly plain, so a body is aligned with its noise smoothed away. The bed's finest grain
-            // is what places it best, so there only the search gets a smoothed copy.
-            let smoothed = if strip.is_body() {
-                patch
-            } else {
-                self.spare.copy_from(patch);
-                &mut self.spare
-            };
-            smoothed.smooth(&mut self.slopes[eye]);
-            self.slopes[eye].halved_slope_of(smoothed);
-        }
+        self.conclude(strip, &prior, &profile, trunk, mismatch.row_error)
     }
 
     /// A first profile from the search over every depth.

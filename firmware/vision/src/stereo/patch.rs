@@ -21,11 +21,6 @@ impl Patch {
         self.values.resize(size.area() + LANES, 0.0);
     }
 
-    pub fn copy_from(&mut self, source: &Self) {
-        self.size = source.size;
-        self.values.clone_from(&source.values);
-    }
-
     pub fn size(&self) -> Size {
         self.size
     }

@@ -41,7 +41,6 @@ pub struct Prior {
     covariance: Square,
 }
 
-#[derive(Clone)]
 pub struct Profile {
     pub disparities: PerStation<f64>,
     factors: Cholesky<f64, Const<STATIONS>>,
