@@ -88,9 +88,15 @@ pub struct Stereo {
 
 impl Stereo {
     pub fn new(rig: Rig) -> Self {
-        let patches = || [(); 2].map(|()| Patch::with_room_for(LARGEST_WINDOW));
-        let eyes = FlatEye::pair(&rig);
-        Self { rig, eyes, patches: patches(), slopes: patches(), search: Search::new(), aligner: Aligner::new() }
+        let patch = || Patch::with_room_for(LARGEST_WINDOW);
+        Self {
+            rig,
+            eyes: FlatEye::pair(&rig),
+            patches: [patch(), patch()],
+            slopes: [patch(), patch()],
+            search: Search::new(),
+            aligner: Aligner::new(),
+        }
     }
 
     /// A breadth of zero measures a line on a surface. Otherwise the length is along the body's axis.
@@ -113,26 +119,39 @@ impl Stereo {
         let strip = Strip::new(&self.eyes[0], trunk, breadth_px, near).filter(|_| trunk.length() >= SHORTEST_PX);
         let strip = strip.ok_or(Flags::OUT_OF_RANGE)?;
         for (eye, window) in [strip.left, strip.right].iter().enumerate() {
-            self.eyes[eye].resample(
-                &eyes[eye],
-                window,
-                |rows| strip.columns_read(window, rows),
-                &mut self.patches[eye],
-            );
-            self.patches[eye].smooth(&mut self.slopes[eye]);
-            self.slopes[eye].halved_slope_of(&self.patches[eye]);
+            let columns = |rows| strip.columns_read(window, rows);
+            self.eyes[eye].resample(&eyes[eye], window, columns, &mut self.patches[eye]);
         }
-        let (prior, mut profile) = self.find(&strip)?;
+        // The bed's finest grain is what places it best, so a surface is first matched as it is.
+        if !strip.is_body() {
+            let measured = self.match_patches(&strip, trunk);
+            if !measured.is_err_and(|unmeasured| unmeasured.flags.intersects(Flags::NO_MATCH | Flags::AMBIGUOUS)) {
+                return measured;
+            }
+        }
+        // Skin and bare sand are nearly plain, and match better with their noise smoothed away.
+        for (patch, scratch) in self.patches.iter_mut().zip(&mut self.slopes) {
+            patch.smooth(scratch);
+        }
+        self.match_patches(&strip, trunk)
+    }
+
+    /// From the two rectified patches to a length.
+    fn match_patches(&mut self, strip: &Strip, trunk: &Trunk) -> Result<Measurement, Unmeasured> {
+        for (slopes, patch) in self.slopes.iter_mut().zip(&self.patches) {
+            slopes.halved_slope_of(patch);
+        }
+        let (prior, mut profile) = self.find(strip)?;
         let mut mismatch = Mismatch::NONE;
-        self.aligner.begin(&strip, &self.patches[0]);
+        self.aligner.begin(strip, &self.patches[0]);
         for _ in 0..ALIGNMENT_STEPS {
-            let evidence = self.aligner.step(&strip, &self.patches[1], &profile.disparities, &mut mismatch);
+            let evidence = self.aligner.step(strip, &self.patches[1], &profile.disparities, &mut mismatch);
             profile = prior.fit(&evidence, &profile.disparities, 2).ok_or(Flags::NO_MATCH)?;
         }
         if mismatch.is_beyond_reach() {
             return Err(Flags::NO_MATCH.into());
         }
-        self.conclude(&strip, &prior, &profile, trunk, mismatch.row_error)
+        self.conclude(strip, &prior, &profile, trunk, mismatch.row_error)
     }
 
     /// A first profile from the search over every depth.
