@@ -19,7 +19,8 @@ pub struct Uart {
 }
 
 impl Uart {
-    /// Opens a port both ways at 8N1 without flow control, or creates a plain file to write to.
+    /// Opens a port both ways at 8N1 without flow control, or creates a plain file to write to. A file that
+    /// exists is emptied, so check a path that a user gave first.
     pub fn connect(path: &Path, baud: u32) -> io::Result<Self> {
         // A mistyped or unplugged port must not turn into a file that swallows the dive.
         let create = if path.starts_with("/dev") { OFlags::empty() } else { OFlags::CREATE };

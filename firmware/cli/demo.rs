@@ -4,8 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use trepang_bench::{
-    overlay::Overlays,
-    survey::{Gathering, Options},
+    survey::Options,
     tally::{Row, Tally},
 };
 use trepang_board::Uart;
@@ -14,15 +13,16 @@ use trepang_service::{
     occlusion::Pace,
     recording::Settings,
     replay::{Event, Replay},
-    report::Report,
-    stamp::Stamp,
+    safekeeping::{OutputFolder, packets},
 };
 
 use crate::{
+    interruption,
     model::MeasuringOptions,
     output,
-    records::{self, Lengths, StampedFrame},
+    records::{Lengths, StampedFrame},
     simulate::DiveOptions,
+    survey_sink::{OverlayOption, SurveySink},
     terminal,
 };
 
@@ -31,7 +31,7 @@ const FRAMES_PER_SECOND: f64 = 15.0;
 const CLEAR: f64 = 0.02;
 const COVERED: f64 = 0.2;
 const BAUD: u32 = 115_200;
-const FRAMES_PER_PICTURE: usize = 15;
+const PACKETS: &str = "packets.bin";
 
 /// Fly a simulated dive through the real pipeline, and print measured lengths beside true ones
 #[derive(clap::Args)]
@@ -40,6 +40,8 @@ pub struct Demo {
     /// Save the survey in DIR, a picture of each second in DIR/overlays, and the packets in DIR/packets.bin
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    #[command(flatten)]
+    overlays: OverlayOption,
     #[command(flatten)]
     dive: DiveOptions,
     #[command(flatten)]
@@ -50,48 +52,44 @@ impl Demo {
     pub fn run(self) -> Result<()> {
         let trunks = self.model.trunks(Pace::Replay)?;
         let dive = self.dive.dive(FRAMES_PER_SECOND)?;
-        let mut overlays = self.out.as_ref().map(|out| Overlays::create(out, &[])).transpose()?;
-        let port = self.out.as_ref().map(|out| Uart::connect(&out.join("packets.bin"), BAUD)).transpose()?;
-        let name = "Simulated dive".into();
+        let rig = dive.calibrated_rig()?;
         let settings =
-            Settings::new(name, FRAMES_PER_SECOND, self.model.identities()?, "simulated", &dive.calibrated_rig()?);
-        let mut survey = self.out.as_ref().map(|out| Gathering::new(out, settings)).transpose()?;
-        survey.iter_mut().for_each(|survey| survey.provider = trunks.provider().to_string());
-        let replay =
-            Replay::new(dive.calibrated_rig()?, trunks, FRAMES_PER_SECOND, port.map(|port| Link::new(port, BAUD, 1)))?;
-        let (progress, mut tally) = (terminal::progress(dive.frames), Tally::default());
-        replay.run(&mut dive.film(), |event| {
+            Settings::new("Simulated dive".into(), FRAMES_PER_SECOND, self.model.identities()?, "simulated", &rig);
+        let folder = self.out.as_deref().map(OutputFolder::at);
+        let open_survey = |folder| SurveySink::open(folder, &[], &settings, trunks.provider(), &self.overlays);
+        let mut survey = folder.as_ref().map(open_survey).transpose()?;
+        let link = folder.as_ref().map(open_link).transpose()?;
+        let progress = terminal::progress(dive.frames);
+        let mut tally = Tally::default();
+        interruption::catch()?;
+        let flown = Replay::new(rig, trunks, FRAMES_PER_SECOND, link)?.run(&mut dive.film(), |event| {
             progress.inc(1);
-            survey.iter_mut().try_for_each(|survey| gather(survey, &event))?;
-            match event {
-                Event::Frame { index, name, left, report, .. } => {
-                    tally.add(report, &dive.truth(index));
-                    if let Some(overlays) = overlays.as_mut().filter(|_| index % FRAMES_PER_PICTURE == 0) {
-                        overlays.save(name, left, report.sightings.iter().map(records::mark))?;
+            interruption::watch(event, |event| {
+                let mut frame = None;
+                match event {
+                    Event::Frame { index, name, stamp, report, .. } => {
+                        tally.add(report, &dive.truth(index));
+                        frame = Some(StampedFrame::new(name.into(), stamp, report.faults, &report.sightings));
                     }
+                    Event::Skipped { name, cause, .. } => log::warn!("skipped {name}: {cause:#}"),
+                    Event::End(report) => tally.add(report, &[]),
                 }
-                Event::Skipped { name, cause, .. } => log::warn!("skipped {name}: {cause:#}"),
-                Event::End(report) => tally.add(report, &[]),
-            }
-            Ok(())
-        })?;
+                survey.as_mut().map_or(Ok(()), |survey| survey.keep(&event, frame.as_ref()))
+            })
+        });
         drop(progress);
-        print_table(&tally.rows())?;
-        survey.map_or(Ok(()), |survey| survey.finish(Options::default()))?;
+        let printed = flown.and_then(|()| print_table(&tally.rows()));
+        survey.map_or(Ok(()), |survey| survey.finish(dive.frames, Options::default())).and(printed)?;
         self.out.iter().try_for_each(|out| output::line(format_args!("Pictures and packets are in {}.", out.display())))
     }
 }
 
-fn gather(survey: &mut Gathering, event: &Event) -> Result<()> {
-    match *event {
-        Event::Frame { name, stamp, left, report, .. } => {
-            survey.frame(&StampedFrame::new(name.into(), stamp, report.faults, &report.sightings), Some(left))?
-        }
-        Event::End(&Report { time_s, .. }) => survey.advance(Stamp { time_s, ..Stamp::default() }),
-        Event::Skipped { .. } => {}
+fn open_link(folder: &OutputFolder) -> Result<Link<Uart>> {
+    let path = folder.join(PACKETS);
+    if !packets::may_be_overwritten(&path)? {
+        folder.set_aside(PACKETS)?;
     }
-    let (Event::Frame { report, .. } | Event::End(report)) = event else { return Ok(()) };
-    report.animals.iter().try_for_each(|animal| survey.animal(animal.into()))
+    Ok(Link::new(packets::connect(&path, BAUD)?, BAUD, 1))
 }
 
 fn print_table(rows: &[Row]) -> Result<()> {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use trepang_bench::overlay::{Mark, Overlays};
 use trepang_infer::{Detection, Detector};
-use trepang_service::stills::Stills;
+use trepang_service::{safekeeping::OutputFolder, stills::Stills};
 use trepang_vision::trunk::Trunk;
 
 use crate::{
@@ -13,6 +13,7 @@ use crate::{
     numbers::{SHARES, within},
     output,
     records::{DetectionRecord, FrameRecord},
+    survey_sink::OverlayOption,
     terminal,
 };
 
@@ -29,6 +30,8 @@ pub struct Detect {
     /// Save a picture of each image in DIR/overlays
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    #[command(flatten)]
+    overlays: OverlayOption,
     /// Print JSON Lines
     #[arg(long)]
     json: bool,
@@ -38,13 +41,17 @@ pub struct Detect {
 
 impl Detect {
     pub fn run(self) -> Result<()> {
+        output::outlive_reader_if(self.out.is_some());
         let stills = Stills::open(&self.images)?;
         let detectors = self.model.detectors()?;
         let classes = Classes::of(&detectors.0);
-        let mut overlays = self.out.as_ref().map(|out| Overlays::create(out, &self.images)).transpose()?;
+        let out = self.out.as_deref().map(OutputFolder::at);
+        let mut overlays = out.map(|out| Overlays::create(&out, &self.images, self.overlays.rate())).transpose()?;
+        let mut times_s = stills.times_s().into_iter();
         let (progress, mut done) = (terminal::progress(stills.count()), 0);
         stills.detect(detectors, self.conf, |name, outcome| {
             progress.inc(1);
+            let time_s = times_s.next().flatten();
             let Ok((picture, found)) = outcome.inspect_err(|cause| log::warn!("skipped {name}: {cause:#}")) else {
                 return Ok(());
             };
@@ -55,7 +62,7 @@ impl Detect {
                 let doubtful = trunk.is_none() && one.controls.is_some() || cover.is_some();
                 Mark { bounds: one.bounds, trunk, cover, label: classes.describe(one), doubtful }
             };
-            overlays.iter_mut().try_for_each(|overlays| overlays.save(name, &picture, found.iter().map(mark)))
+            overlays.iter_mut().try_for_each(|overlays| overlays.save(name, time_s, &picture, found.iter().map(mark)))
         })?;
         ensure!(done > 0, "every image was skipped");
         Ok(())

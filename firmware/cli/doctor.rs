@@ -171,7 +171,7 @@ fn check_recorder(config: &RecorderConfig) -> Result<String> {
 }
 
 fn check_link(address: &Address) -> Result<String> {
-    if let Address::Serial(path, _) = address
+    if let Address::Serial(path, ..) = address
         && let Some(name) = path.canonicalize().ok().as_deref().and_then(Path::file_name).and_then(|name| name.to_str())
     {
         let is_console = fs::read_to_string("/sys/class/tty/console/active")

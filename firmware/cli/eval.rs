@@ -47,6 +47,7 @@ fn renaming(text: &str) -> Result<(String, String), &'static str> {
 
 impl Eval {
     pub fn run(self) -> Result<()> {
+        output::outlive_reader_if(self.out.is_some());
         let labels = Labels::read(&self.labels, &self.split)?;
         let detectors = self.model.detectors()?;
         let pairs = classes::pair(&labels.classes, detectors.0.classes(), &self.class)?;

@@ -6,21 +6,22 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use jiff::Timestamp;
-use trepang_bench::{overlay::Overlays, survey::Gathering};
 use trepang_service::{
     recording::{self, Contents, Settings, Writer},
     replay::Event,
     report::Report,
+    safekeeping::{self, OutputFolder},
     stamp::{self, Stamp},
     view::{View, ViewAddress},
 };
 use trepang_wire::{Faults, Provider, State};
 
 use crate::{
-    records::{self, StampedFrame, StatusRecord},
+    records::{StampedFrame, StatusRecord},
     report::SurveyOptions,
+    survey_sink::{OverlayOption, SurveySink},
 };
 
 /// A longer gap between frames is not worth watching.
@@ -28,9 +29,12 @@ const LONGEST_PAUSE_S: f64 = 2.0;
 
 #[derive(clap::Args)]
 pub struct KeepingOptions {
-    /// Save the survey in DIR, as animals.csv and report.html, and a picture of each frame in DIR/overlays
+    /// Save the survey in DIR, as animals.csv and report.html, and a picture of each second in DIR/overlays. What
+    /// is in the way is kept in DIR/earlier-N
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    #[command(flatten)]
+    overlays: OverlayOption,
     /// Record frames, settings and results in a new MCAP file
     #[arg(long, value_name = "FILE.mcap", value_parser = recording_name)]
     record: Option<PathBuf>,
@@ -58,7 +62,7 @@ fn gigabytes(text: &str) -> Result<u64, &'static str> {
 pub struct Keepers<'a> {
     options: &'a KeepingOptions,
     recording: Option<&'a Contents>,
-    out: Option<(Overlays, Gathering)>,
+    survey: Option<SurveySink>,
     writer: Option<Writer>,
     view: Option<View>,
     status: StatusRecord,
@@ -68,6 +72,14 @@ pub struct Keepers<'a> {
 impl KeepingOptions {
     pub fn keeps_settings(&self) -> bool {
         self.out.is_some() || self.record.is_some()
+    }
+
+    /// Before anything is written, so that a refusal costs nothing.
+    pub fn check_recording_name(&self, serial: Option<&Path>) -> Result<()> {
+        let Some(record) = &self.record else { return Ok(()) };
+        let serial = serial.map(std::path::absolute).transpose()?;
+        ensure!(serial != Some(std::path::absolute(record)?), "--serial and --record name the same file");
+        safekeeping::ensure_unused(record)
     }
 
     /// `recording` is the input's contents, if it is one.
@@ -81,25 +93,26 @@ impl KeepingOptions {
     ) -> Result<Keepers<'a>> {
         let start_view = |address: Option<_>| View::start(address.unwrap_or_default(), settings.rig()?.size);
         let open_folder = |out: &PathBuf| {
-            let (overlays, mut gathering) =
-                (Overlays::create(out, &[input.into()])?, Gathering::new(out, settings.clone())?);
-            gathering.provider = provider.to_string();
-            gathering.warnings = recording.map(Contents::warnings).unwrap_or_default();
-            anyhow::Ok((overlays, gathering))
+            let folder = OutputFolder::at(out);
+            let mut survey = SurveySink::open(&folder, &[input.into()], settings, provider, &self.overlays)?;
+            survey.gathering.warnings = recording.map(Contents::warnings).unwrap_or_default();
+            survey.gathering.is_partial = recording.is_some_and(Contents::is_partial);
+            anyhow::Ok(survey)
         };
-        let (view, out) = (self.view.map(start_view).transpose()?, self.out.as_ref().map(open_folder).transpose()?);
+        let view = self.view.map(start_view).transpose()?;
+        let survey = self.out.as_ref().map(open_folder).transpose()?;
         // Last, so that no other mistake leaves an empty recording in the way of the next try.
         let first = Stamp { utc: self.start.or(recording.and_then(|contents| contents.started)), ..Stamp::default() };
         let record = |path: &PathBuf| Writer::create(path, settings, curves, self.budget_gb.unwrap_or(u64::MAX), first);
         let writer = self.record.as_ref().map(record).transpose()?;
         let status = StatusRecord { state: State::Measuring, provider, ..StatusRecord::default() };
-        Ok(Keepers { options: self, recording, out, writer, view, status, shown: Instant::now() })
+        Ok(Keepers { options: self, recording, survey, writer, view, status, shown: Instant::now() })
     }
 }
 
 impl Keepers<'_> {
     pub fn keep(&mut self, event: &Event) -> Result<()> {
-        match *event {
+        let frame = match *event {
             Event::Frame { index, name, stamp, image, left, report } => {
                 let frame = self.stamped(index, name, stamp, report);
                 self.status.frames += 1;
@@ -108,30 +121,27 @@ impl Keepers<'_> {
                     let pictures = writer.takes_pictures().then(|| recording::lossless(image)).transpose()?;
                     writer.frame(&frame, pictures.as_deref());
                 }
-                if let Some((overlays, gathering)) = &mut self.out {
-                    overlays.save(name, left, report.sightings.iter().map(records::mark))?;
-                    gathering.frame(&frame, Some(left))?;
-                }
-                self.keep_animals(report)?;
+                self.keep_animals(report);
+                Some(frame)
             }
             Event::Skipped { index, name, stamp, .. } => {
                 let frame = self.stamped(index, name, stamp, &Report { faults: Faults::BAD_FRAME, ..Report::new() });
                 self.status.frames_dropped += 1;
                 self.writer.iter_mut().for_each(|writer| writer.frame(&frame, Some::<&[Vec<u8>]>(&[])));
-                self.out.iter_mut().try_for_each(|(_, gathering)| gathering.frame(&frame, None))?;
+                Some(frame)
             }
             Event::End(report) => {
                 let last = self.status.stamp;
                 let utc = last.utc.and_then(|utc| stamp::later(utc, report.time_s - last.time_s));
-                (self.status.stamp, self.status.state) =
-                    (Stamp { time_s: report.time_s, utc, ..last }, State::Finished);
+                self.status.stamp = Stamp { time_s: report.time_s, utc, ..last };
                 self.view.iter().for_each(|view| view.add_animals(&report.animals));
-                self.keep_animals(report)?;
+                self.keep_animals(report);
+                None
             }
-        }
+        };
         self.status.recorder = self.writer.as_ref().map(|writer| writer.losses);
         self.view.iter().for_each(|view| view.set_status(self.status));
-        Ok(())
+        self.survey.as_mut().map_or(Ok(()), |survey| survey.keep(event, frame.as_ref()))
     }
 
     /// With a live view, it waits until the frame is due.
@@ -147,23 +157,23 @@ impl Keepers<'_> {
         StampedFrame::new(name, stamp, report.faults, &report.sightings)
     }
 
-    fn keep_animals(&mut self, report: &Report) -> Result<()> {
+    fn keep_animals(&mut self, report: &Report) {
         self.writer.iter_mut().for_each(|writer| writer.animals(report.time_s, &report.animals));
         for animal in &report.animals {
             self.status.animals += 1;
             self.status.measured += u32::from(animal.estimate.is_some());
-            self.out.iter_mut().try_for_each(|(_, gathering)| gathering.animal(animal.into()))?;
         }
-        Ok(())
     }
 
-    /// Each is finished even if another fails. A replay that was broken off gives no survey.
-    pub fn finish(self) -> Result<()> {
+    /// Each is finished even if another fails. `frames` is how many the input has.
+    pub fn finish(mut self, frames: usize) -> Result<()> {
+        let is_whole = (self.status.frames + self.status.frames_dropped) as usize == frames;
+        let is_input_whole = !self.recording.is_some_and(Contents::is_partial);
+        // A recording says by its last state whether it holds the whole dive.
+        self.status.state = if is_whole && is_input_whole { State::Finished } else { State::Stopped };
         let recorded = self.writer.map(|writer| writer.finish(self.status)).transpose();
-        let surveyed = self.out.filter(|_| self.status.state == State::Finished).map(|(_, mut gathering)| {
-            gathering.advance(self.status.stamp);
-            gathering.finish(self.options.survey.given())
-        });
+        let surveyed = self.survey.map(|survey| survey.finish(frames, self.options.survey.given()));
+        self.status.state = State::Finished;
         self.view.iter().for_each(|view| view.finish(self.status));
         if let Some(losses) = recorded?.filter(|losses| *losses != Default::default()) {
             log::warn!("the recorder {losses}");

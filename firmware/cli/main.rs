@@ -12,6 +12,7 @@ mod embedded;
 mod eval;
 mod identity;
 mod inspect;
+mod interruption;
 mod keepers;
 mod model;
 mod monitor;
@@ -23,6 +24,7 @@ mod report;
 mod run;
 mod scores;
 mod simulate;
+mod survey_sink;
 mod terminal;
 
 use std::process::ExitCode;
@@ -81,6 +83,7 @@ fn main() -> ExitCode {
         // A reader such as `head` has had all that it wanted.
         Err(error) if !error.is::<output::ReaderLeft>() => {
             log::error!("{error:#}");
+            interruption::end_if_interrupted();
             if calibration::lacks_argument(&error) { ExitCode::from(2) } else { ExitCode::FAILURE }
         }
         _ => ExitCode::SUCCESS,

@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use trepang_board::Uart;
 use trepang_service::{
     curves,
     link::Link,
@@ -11,6 +10,7 @@ use trepang_service::{
     recording::{self, Contents, Identity, Models, Settings},
     replay::{self, Event},
     report::Report,
+    safekeeping::packets,
     source::{self, Preview},
     trunks::Trunks,
 };
@@ -19,6 +19,7 @@ use trepang_vision::{MAX_ANIMALS, camera::Rig};
 use crate::{
     calibration::CalibrationOptions,
     identity::Typed,
+    interruption,
     keepers::KeepingOptions,
     model::MeasuringOptions,
     monitor::Baud,
@@ -45,7 +46,7 @@ pub struct Replay {
     /// Measure the trunks drawn in this JSON file, and run no model
     #[arg(long, value_name = "FILE")]
     curves: Option<PathBuf>,
-    /// Send packets to this serial port, pseudo-terminal or plain file
+    /// Send packets to this serial port, pseudo-terminal or plain file. A file is overwritten only if it holds packets
     #[arg(long, value_name = "PATH")]
     serial: Option<PathBuf>,
     #[command(flatten)]
@@ -74,6 +75,8 @@ struct Totals {
 
 impl Replay {
     pub fn run(mut self) -> Result<()> {
+        self.keeping.check_recording_name(self.serial.as_deref())?;
+        output::outlive_reader_if(self.keeping.keeps_settings() || self.serial.is_some());
         let calibration = (!recording::is_at(&self.input)).then(|| self.calibration.read()).transpose()?;
         let mut source = source::open(&self.input)?;
         let (names, recording) = (source.names(), source.recording().cloned());
@@ -91,37 +94,44 @@ impl Replay {
         let settings = self.settings(recording.as_ref(), fps, models, &rig)?;
         let connect = |path: &PathBuf| {
             let port =
-                Uart::connect(path, self.baud.baud).with_context(|| format!("cannot open {}", path.display()))?;
+                packets::connect(path, self.baud.baud).with_context(|| format!("cannot open {}", path.display()))?;
             anyhow::Ok(Link::new(port, self.baud.baud, preview.fingerprint))
         };
+        interruption::catch()?;
         let link = self.serial.as_ref().map(connect).transpose()?;
         let mut keepers =
             self.keeping.open(&self.input, recording.as_ref(), &settings, curves.as_deref(), trunks.provider())?;
         let (progress, mut totals) = (terminal::progress(names.len()), Totals::default());
         let replayed = replay::Replay::new(rig, trunks, fps, link)?.run(&mut *source, |event| {
             progress.inc(1);
-            keepers.keep(&event)?;
-            match event {
-                Event::Frame { name, report, .. } => {
-                    totals.frames += 1;
-                    totals.faulty += usize::from(!report.faults.is_empty());
-                    if self.json {
-                        output::json(&FrameRecord::new(name, report))?;
-                    }
-                    totals.note_faults(name, report);
-                    self.print_animals(report, &mut totals)
-                }
-                Event::Skipped { name, cause, .. } => {
-                    totals.skipped += 1;
-                    log::warn!("skipped {name}: {cause:#}");
-                    Ok(())
-                }
-                Event::End(report) => self.print_animals(report, &mut totals),
-            }
+            interruption::watch(event, |event| {
+                let kept = keepers.keep(&event);
+                self.print(&event, &mut totals).and(kept)
+            })
         });
         drop(progress);
         let replayed = replayed.map(|()| totals.announce());
-        keepers.finish().and(replayed)
+        keepers.finish(names.len()).and(replayed)
+    }
+
+    fn print(&self, event: &Event, totals: &mut Totals) -> Result<()> {
+        match *event {
+            Event::Frame { name, report, .. } => {
+                totals.frames += 1;
+                totals.faulty += usize::from(!report.faults.is_empty());
+                if self.json {
+                    output::json(&FrameRecord::new(name, report))?;
+                }
+                totals.note_faults(name, report);
+                self.print_animals(report, totals)
+            }
+            Event::Skipped { name, cause, .. } => {
+                totals.skipped += 1;
+                log::warn!("skipped {name}: {cause:#}");
+                Ok(())
+            }
+            Event::End(report) => self.print_animals(report, totals),
+        }
     }
 
     /// Gives their identity too, and the text of the curves if there are any.

@@ -9,12 +9,15 @@ mod calibrate;
 mod calibrations;
 #[path = "../support/controller.rs"]
 mod controller;
+mod edits;
 mod eval;
 mod faults;
+mod figures;
 #[path = "../support/frames.rs"]
 mod frames;
 mod harness;
 mod help;
+mod interrupted;
 mod live;
 mod models;
 mod occlusion;
@@ -25,6 +28,7 @@ mod recorded;
 mod recording;
 mod refiner;
 mod replay;
+mod safekeeping;
 mod serial;
 mod service;
 mod survey;

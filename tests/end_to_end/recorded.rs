@@ -114,6 +114,15 @@ fn detect_reads_a_video_and_a_cut_one_gives_what_it_holds() {
 }
 
 #[test]
+fn detect_draws_one_overlay_for_each_second_of_a_video() {
+    let folder = video("a.mkv", "-map 0 -c:v mjpeg -q:v 2");
+    for (choice, count) in [("second", 1), ("all", TAKEN)] {
+        succeed(trepang("detect").args(["a.mkv", "--out", choice, "--overlays", choice]).current_dir(&folder));
+        assert_eq!(folder.path().join(choice).join("overlays").read_dir().unwrap().count(), count);
+    }
+}
+
+#[test]
 fn a_video_that_changes_size_is_never_rescaled() {
     let folder = tempfile::tempdir().unwrap();
     for (index, width) in [64, 64, 32, 32, 32, 32].into_iter().enumerate() {

@@ -3,7 +3,7 @@ use std::{collections::HashMap, fs};
 use image::GenericImage;
 use serde_json::json;
 
-use crate::harness::*;
+use crate::{harness::*, safekeeping::names_in};
 
 fn true_lengths() -> HashMap<u64, f64> {
     let frames = true_curves()["frames"].as_array().unwrap().clone();
@@ -77,6 +77,11 @@ fn overlays_mark_the_trunk_and_never_replace_frames() {
     let overlays = out.path().join("overlays");
     let picture = image::open(overlays.join("0000.jpg")).unwrap().into_rgb8();
     assert!(picture[(number(&tip[0]) as u32, number(&tip[1]) as u32)][0] > 200);
-    assert_eq!(overlays.read_dir().unwrap().count(), FRAMES);
+    assert_eq!(names_in(&overlays), ["0000.jpg", "0005.jpg", "0010.jpg"]);
+    for (choice, count) in [("none", 0), ("all", FRAMES)] {
+        succeed(replay_curves(&DIVE).args(["--overlays", choice, "--out"]).arg(out.path()));
+        assert_eq!(names_in(&overlays).len(), count);
+    }
+    exits_with(2, replay_curves(&DIVE).args(["--overlays", "all"]));
     fails_saying(&["would replace the input"], trepang("detect").arg(&overlays).arg("--out").arg(out.path()));
 }

@@ -1,6 +1,11 @@
 //! `--out` and `trepang report`.
 
-use std::{collections::HashMap, fs, path::Path, process::Command};
+use std::{
+    collections::HashMap,
+    fs,
+    path::{Path, PathBuf},
+    process::Command,
+};
 
 use tempfile::{TempDir, tempdir};
 
@@ -14,14 +19,14 @@ pub fn rows(folder: &Path) -> Vec<HashMap<String, String>> {
     lines.map(|cells| header.iter().cloned().zip(cells).collect()).collect()
 }
 
-struct Folder {
-    frames: TempDir,
-    out: TempDir,
+pub struct Folder {
+    pub frames: TempDir,
+    pub out: TempDir,
 }
 
 impl Folder {
     /// Has at least three animals.
-    fn new() -> Self {
+    pub fn new() -> Self {
         let folder = Self { frames: tempdir().unwrap(), out: tempdir().unwrap() };
         copy_frames(4, folder.frames.path());
         succeed(&mut folder.replay());
@@ -29,28 +34,54 @@ impl Folder {
         folder
     }
 
-    fn replay(&self) -> Command {
+    pub fn replay(&self) -> Command {
         let mut command = replay_curves(self.frames.path());
         command.arg("--out").arg(self.out.path());
         command
     }
 
-    fn report(&self) -> Command {
+    pub fn report(&self) -> Command {
         let mut command = trepang("report");
         command.arg(self.out.path());
         command
     }
 
-    fn read(&self, name: &str) -> String {
+    pub fn read(&self, name: &str) -> String {
         String::from_utf8_lossy(&fs::read(self.out.path().join(name)).unwrap()).into()
     }
 
-    fn save(&self, table: impl AsRef<[u8]>) {
+    pub fn save(&self, table: impl AsRef<[u8]>) {
         fs::write(self.out.path().join("animals.csv"), table).unwrap();
     }
 
-    fn lines(&self) -> Vec<String> {
+    pub fn lines(&self) -> Vec<String> {
         self.read("animals.csv").lines().map(String::from).collect()
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.out.path().join(name)
+    }
+
+    /// Row 1 is the first under the header.
+    pub fn set(&self, row: usize, column: &str, value: &str) {
+        let mut lines = self.lines();
+        let at = lines[0].split(',').position(|name| name == column).unwrap();
+        let mut cells: Vec<_> = lines[row].split(',').collect();
+        cells[at] = value;
+        lines[row] = cells.join(",");
+        self.save(lines.join("\n"));
+    }
+
+    /// Gives the line that it deleted.
+    pub fn strike(&self, row: usize) -> String {
+        let mut lines = self.lines();
+        let struck = lines.remove(row);
+        self.save(lines.join("\n"));
+        struck
+    }
+
+    pub fn add(&self, line: &str) {
+        self.save(self.lines().join("\n") + "\n" + line);
     }
 }
 
@@ -127,11 +158,14 @@ fn a_table_that_cannot_be_trusted_is_refused_with_its_line() {
         (format!("{track},\"{rest}"), "never closed"),
     ];
     for (line, cause) in cases {
-        let table = [&lines[0], "", &line, &lines[2], &lines[3]].join("\r\n");
-        folder.save(&table);
-        fails_saying(&["animals.csv", "line 3", cause], &mut folder.report());
-        assert_eq!(folder.read("animals.csv"), table);
+        for line_ending in ["\r\n", "\n", "\r"] {
+            let table = [&lines[0], "", &line, &lines[2], &lines[3]].join(line_ending);
+            folder.save(&table);
+            fails_saying(&["animals.csv", "line 3", cause], &mut folder.report());
+            assert_eq!(folder.read("animals.csv"), table);
+        }
     }
+    fails_saying(&["line 3", "edits are not lost"], &mut folder.replay());
     folder.save([&lines[..], &lines[1..2]].concat().join("\n"));
     fails_saying(&["a second time"], &mut folder.report());
     folder.save(lines[1..].join("\n"));
@@ -162,9 +196,10 @@ fn edits_survive_new_options_the_same_replay_and_another() {
     fs::remove_file(folder.frames.path().join("right/0003.jpg"))
         .and_then(|()| fs::remove_file(folder.frames.path().join("left/0003.jpg")))
         .unwrap();
-    assert!(succeed(&mut folder.replay()).stderr.contains("earlier-2"));
+    assert!(succeed(folder.replay().args(["--weight", "mm:2,1"])).stderr.contains("earlier-2"));
     assert!(on_disk("earlier-2/animals.csv") == weighed);
-    assert!(rows(folder.out.path()).iter().all(|row| row["track"] != struck));
+    assert!(on_disk("animals.csv").windows(11).any(|cells| cells == b";601,0;caf\xe9"));
+    assert!(folder.lines().iter().all(|line| !line.starts_with(&format!("{struck};"))));
 }
 
 /// A copy of the shared dive's start, in which every name is markup or a formula.

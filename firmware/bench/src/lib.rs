@@ -11,17 +11,14 @@ pub mod survey;
 pub mod tally;
 pub mod timing;
 
-use std::{fs, path::Path};
-
-use anyhow::{Context, Result};
+use anyhow::Result;
 use trepang_vision::image::Image;
 use turbojpeg::{PixelFormat, Subsamp};
 
-/// `rgb` must be in [`trepang_vision::image::Format::Rgb`].
-pub fn save_jpeg(rgb: &Image, path: &Path) -> Result<()> {
-    fs::write(path, jpeg(rgb, 92)?).with_context(|| format!("cannot write {}", path.display()))
-}
+/// The JPEG quality of a whole frame.
+const FRAME_QUALITY: i32 = 92;
 
+/// `rgb` must be in [`trepang_vision::image::Format::Rgb`].
 fn jpeg(rgb: &Image, quality: i32) -> Result<Vec<u8>> {
     let layout = rgb.layout();
     let (width, height) = (layout.size.width, layout.size.height);

@@ -17,6 +17,7 @@ pub mod recording;
 pub mod records;
 pub mod replay;
 pub mod report;
+pub mod safekeeping;
 pub mod source;
 pub mod stamp;
 pub mod stills;

@@ -84,7 +84,8 @@ impl Replay {
         Ok(Self { finders, pipeline, eye: rig.size, frames_per_second, end_s: 0.0, link, line_failure: None })
     }
 
-    /// `watch` is told of each frame in order. If it fails, the replay stops.
+    /// `watch` is told of each frame in order. If it fails, no more frames are read, but it is still told of those
+    /// already on their way, and of the end, so that it misses no animal.
     pub fn run(mut self, source: &mut dyn Source, mut watch: impl FnMut(Event) -> Result<()> + Send) -> Result<()> {
         let (names, eye) = (source.names(), self.eye);
         let slots = self.finders.len() + SPARE_SLOTS;
@@ -101,7 +102,7 @@ impl Replay {
         });
         let (mut report, end_s) = (Report::new(), self.end_s);
         self.pipeline.finish(end_s, &mut report);
-        let watched = watched.and_then(|()| watch(Event::End(&report)));
+        let watched = watched.and(watch(Event::End(&report)));
         self.use_link(|link| {
             link.publish_animals(&report);
             link.close(end_s)
@@ -164,14 +165,23 @@ fn watch_frames(
     measured: End<Slot>,
     empty: End<Slot>,
 ) -> Result<()> {
+    let mut empty = Some(empty);
+    let mut outcome = Ok(());
     for slot in measured {
         let Slot { index, stamp, ref image, ref report, .. } = slot;
         let name = &names[index];
-        match &slot.failure {
-            Some(cause) => watch(Event::Skipped { index, name, stamp, cause })?,
-            None => watch(Event::Frame { index, name, stamp, image, left: &image.eyes()?[0], report })?,
+        let watched = match &slot.failure {
+            Some(cause) => watch(Event::Skipped { index, name, stamp, cause }),
+            None => watch(Event::Frame { index, name, stamp, image, left: &image.eyes()?[0], report }),
+        };
+        outcome = outcome.and(watched);
+        if outcome.is_err() {
+            // With no more slots to fill, the reader ends.
+            empty = None;
         }
-        empty.give(slot);
+        if let Some(empty) = &empty {
+            empty.give(slot);
+        }
     }
-    Ok(())
+    outcome
 }

@@ -50,6 +50,15 @@ impl Stills {
         self.stills.len()
     }
 
+    /// For each picture, its time in its video, if it has one.
+    pub fn times_s(&self) -> Vec<Option<f64>> {
+        let time_s = |still: &Still| match *still {
+            Still::File(_) => None,
+            Still::Frame { video, index } => Some(index as f64 / self.videos[video].frames_per_second?),
+        };
+        self.stills.iter().map(time_s).collect()
+    }
+
     /// Reads on one thread and detects on one for each detector, and tells `watch` of each picture in order.
     pub fn detect(
         mut self,

@@ -1,11 +1,14 @@
 //! Saves a dive as files that `replay` and training read.
 
-use std::{fs, path::Path};
+use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use nalgebra::{Matrix5, SMatrix};
 use serde_json::{Value, json};
-use trepang_service::source::{Source, StereoImage};
+use trepang_service::{
+    safekeeping::{self, OutputFolder},
+    source::{Source, StereoImage},
+};
 use trepang_vision::{
     geometry::{Bounds, Size},
     trunk::bernstein,
@@ -16,21 +19,21 @@ use super::{
     bodies::{AXIS_POINTS, Kind},
     calibration_text,
 };
-use crate::save_jpeg;
+use crate::{FRAME_QUALITY, jpeg};
 
 impl Dive {
     /// Writes `left/`, `right/`, `SN0.conf`, `curves.json` with the true lengths, and COCO `labels.json`.
     pub fn save(&self, folder: &Path, mut progress: impl FnMut()) -> Result<()> {
-        let is_taken = folder.read_dir().is_ok_and(|mut entries| entries.next().is_some());
-        ensure!(!is_taken, "{} is not empty", folder.display());
-        let sides = ["left", "right"].map(|side| folder.join(side));
-        sides.iter().try_for_each(fs::create_dir_all).with_context(|| format!("cannot create {}", folder.display()))?;
+        safekeeping::ensure_empty(folder)?;
+        let folder = OutputFolder::at(folder);
         let eye = self.true_rig.size;
         let (mut film, mut image) = (self.film(), StereoImage::default());
         let (mut curves, mut images, mut labels) = (Vec::new(), Vec::new(), Vec::new());
         for (index, name) in film.names().iter().enumerate() {
             film.read(index, &mut image)?;
-            sides.iter().zip(&image.images).try_for_each(|(side, image)| save_jpeg(image, &side.join(name)))?;
+            for (side, image) in ["left", "right"].into_iter().zip(&image.images) {
+                folder.save(Path::new(side).join(name), &jpeg(image, FRAME_QUALITY)?)?;
+            }
             let truth = self.truth(index);
             let clear = truth.iter().filter(|seen| seen.whole && seen.hidden == 0.0);
             curves.push(json!({"frame": name, "animals": clear.map(curve).collect::<Vec<_>>()}));
@@ -61,10 +64,10 @@ impl Dive {
         }
         let categories =
             json!([{"id": 1, "name": "sea_cucumber"}, {"id": 2, "name": "urchin"}, {"id": 3, "name": "background"}]);
-        fs::write(folder.join("SN0.conf"), calibration_text(eye, CALIBRATION_ERROR)?)?;
-        fs::write(folder.join("curves.json"), json!({"frames": curves}).to_string())?;
+        folder.save("SN0.conf", calibration_text(eye, CALIBRATION_ERROR)?.as_bytes())?;
+        folder.save("curves.json", json!({"frames": curves}).to_string().as_bytes())?;
         let coco = json!({"images": images, "annotations": labels, "categories": categories});
-        Ok(fs::write(folder.join("labels.json"), coco.to_string())?)
+        folder.save("labels.json", coco.to_string().as_bytes())
     }
 }
 

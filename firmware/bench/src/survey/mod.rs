@@ -1,36 +1,40 @@
 //! A dive as a table and a report. `docs/survey.md` states the files.
 //!
-//! `survey.json` is what was measured. `animals.csv` is the person's: the report follows it, and it is never
-//! replaced without a copy once it has been edited.
+//! `survey.json` is what was measured. `animals.csv` is the person's: the report follows it, and its edits follow
+//! their animals when the dive is measured again.
 
+mod carry;
+mod figures;
+mod flags;
+mod folder;
 mod gather;
 mod histogram;
+mod identity;
 mod options;
 mod page;
+mod pictures;
+mod recorded;
+mod row;
+mod sheet;
+mod sight;
 mod table;
 mod time;
+mod transects;
 
-use std::{
-    collections::HashSet,
-    fs::{self, File},
-    io::{BufWriter, ErrorKind, Write},
-    path::{Path, PathBuf},
-};
+use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::{Context, Result, ensure};
 pub use gather::Gathering;
+use identity::Sighting;
 pub use options::{Options, TransectSize, Weight};
 use serde::{Deserialize, Serialize};
-use table::Table;
 use time::Time;
-use trepang_service::{recording::Settings, stamp::Stamp, text};
+use trepang_service::{recording::Settings, stamp::Stamp};
 
 const FORMAT: u32 = 1;
 const MEASURED: &str = "survey.json";
 const TABLE: &str = "animals.csv";
 const PAGE: &str = "report.html";
-const PICTURES: &str = "pictures";
-const MOST_MEGABYTES: u64 = 64;
+pub const PICTURES: &str = "pictures";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 struct Animal {
@@ -46,9 +50,24 @@ struct Animal {
     /// The frame that its picture is from, and that picture's file.
     frame: String,
     picture: Option<String>,
-    /// The table says otherwise than the camera did.
+    first_sighting: Option<Sighting>,
+    last_sighting: Option<Sighting>,
     #[serde(skip)]
-    is_edited: bool,
+    origin: Origin,
+    /// What a person wrote among its flags, other than flags.
+    #[serde(skip)]
+    remark: String,
+}
+
+/// Who says what the table says of an animal.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+enum Origin {
+    #[default]
+    Camera,
+    /// The camera counted it, and a person changed its row.
+    Edited,
+    /// A person added its row.
+    Added,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -60,126 +79,47 @@ pub struct Survey {
     options: Options,
     time: Time,
     warnings: Vec<String>,
+    /// It ends before the dive does.
+    #[serde(default)]
+    partial: bool,
+    /// The digest of the first frame that showed the seabed.
+    first_frame: Option<String>,
     animals: Vec<Animal>,
+    #[serde(default)]
+    history: History,
+    /// Of the report as it was written. A report that differs is a person's own.
+    report_sha256: Option<String>,
 }
 
-impl Survey {
-    /// Makes a folder's report again, from its table as it now stands.
-    pub fn remake(folder: &Path, given: Options) -> Result<()> {
-        let survey = Self::read(folder)?;
-        let table = read_table(folder)?;
-        survey.write(folder, table, given)
-    }
-
-    fn read(folder: &Path) -> Result<Self> {
-        let path = folder.join(MEASURED);
-        let read = || {
-            let text = text::read(&path, MOST_MEGABYTES)?;
-            let format = serde_json::from_str::<Format>(&text)?.format;
-            ensure!(format == FORMAT, "its format is {format}, and this release reads up to {FORMAT}");
-            Ok(serde_json::from_str(&text)?)
-        };
-        read().with_context(|| format!("cannot read {}, which `trepang replay --out` makes", path.display()))
-    }
-
-    /// Puts a newly measured survey in a folder that may hold an earlier one.
-    fn publish(mut self, folder: &Path, given: Options) -> Result<()> {
-        let (earlier, table) = (Self::read(folder).ok(), read_table(folder)?);
-        let is_same =
-            |earlier: &&Self| earlier.settings.input == self.settings.input || earlier.animals == self.animals;
-        let same_dive = earlier.as_ref().filter(is_same);
-        self.options = same_dive.map(|earlier| earlier.options.clone()).unwrap_or_default();
-        let Some(table) = table else { return self.write(folder, None, given) };
-        let unedited = earlier.as_ref().map(Self::unedited_table).transpose()?;
-        if unedited.as_ref() == Some(&table) {
-            return self.write(folder, None, given);
-        }
-        if unedited == Some(self.unedited_table()?) {
-            return self.write(folder, Some(table), given);
-        }
-        // Other results may number their tracks otherwise, so only a strike on the very same sighting carries over.
-        let struck = same_dive.and_then(|earlier| earlier.struck(&table).ok()).unwrap_or_default();
-        let kept =
-            self.animals.iter().filter(|animal| !struck.contains(&(animal.track, animal.stamp.time_s.to_bits())));
-        let fresh = Table::fresh(kept, &self.options)?;
-        let aside = keep_copies(folder)?;
-        log::warn!(
-            "{TABLE} was edited, and these results differ from those: the earlier survey is in {}",
-            aside.display()
-        );
-        save(&folder.join(TABLE), |out| Ok(out.write_all(&fresh)?))?;
-        self.write(folder, Some(fresh), given)
-    }
-
-    fn unedited_table(&self) -> Result<Vec<u8>> {
-        Table::fresh(self.animals.iter(), &self.options)
-    }
-
-    fn struck(&self, table: &[u8]) -> Result<HashSet<(u32, u64)>> {
-        let kept: HashSet<_> = Table::parse(table, &self.animals)?.animals.iter().map(|animal| animal.track).collect();
-        let struck = self.animals.iter().filter(|animal| !kept.contains(&animal.track));
-        Ok(struck.map(|animal| (animal.track, animal.stamp.time_s.to_bits())).collect())
-    }
-
-    /// `on_disk` is the folder's table, unless a fresh one is wanted.
-    fn write(mut self, folder: &Path, on_disk: Option<Vec<u8>>, given: Options) -> Result<()> {
-        let (path, unedited) = (folder.join(TABLE), self.unedited_table()?);
-        let bytes = on_disk.as_ref().unwrap_or(&unedited);
-        let mut table = Table::parse(bytes, &self.animals).with_context(|| format!("cannot use {}", path.display()))?;
-        let before = self.options.clone();
-        self.options.update(given);
-        let changed = table.compute(&before, &self.options);
-        if changed && *bytes != unedited {
-            let aside = keep_copies(folder)?;
-            log::info!("size_class or weight_g has changed in {TABLE}; the table as it was is in {}", aside.display());
-        }
-        if changed || on_disk.is_none() {
-            save(&path, |out| table.write(out))?;
-        }
-        table.animals.sort_by_key(|animal| animal.track);
-        save(&folder.join(MEASURED), |out| Ok(serde_json::to_writer_pretty(out, &self)?))?;
-        save(&folder.join(PAGE), |out| page::write(&self, &table.animals, &folder.join(PICTURES), out))?;
-        log::info!("the survey of {} animals is in {} and {PAGE}", table.animals.len(), path.display());
-        Ok(())
-    }
+/// What the table has said before, and can no longer show once a row is deleted.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+struct History {
+    /// The tracks that were struck out when the report was last made.
+    struck: BTreeSet<u32>,
+    /// The transects that a person typed, by track.
+    typed_transects: BTreeMap<u32, u16>,
+    /// Typed transects that have lost a row. They were surveyed, even if no animal is left in them.
+    thinned_transects: BTreeSet<u16>,
 }
 
-#[derive(Deserialize)]
-struct Format {
-    format: u32,
-}
-
-/// As bytes, so that a note in a spreadsheet's own encoding is written back as it was.
-fn read_table(folder: &Path) -> Result<Option<Vec<u8>>> {
-    let path = folder.join(TABLE);
-    let read = || match path.metadata() {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        file => {
-            ensure!(file?.len() <= MOST_MEGABYTES << 20, "it is larger than the limit of {MOST_MEGABYTES} MB");
-            Ok(Some(fs::read(&path)?))
+impl History {
+    /// `listed` are the animals of the table as it now stands.
+    fn update(&mut self, measured: &[Animal], listed: &[Animal]) {
+        let listed_tracks: BTreeSet<_> = listed.iter().map(|animal| animal.track).collect();
+        for (track, transect) in std::mem::take(&mut self.typed_transects) {
+            if !listed_tracks.contains(&track) {
+                self.thinned_transects.insert(transect);
+            }
         }
-    };
-    read().with_context(|| format!("cannot read {}", path.display()))
-}
-
-fn keep_copies(folder: &Path) -> Result<PathBuf> {
-    let aside = (1..).map(|number| folder.join(format!("earlier-{number}"))).find(|aside| !aside.exists());
-    let aside = aside.context("there are too many earlier surveys")?;
-    fs::create_dir(&aside).with_context(|| format!("cannot create {}", aside.display()))?;
-    for name in [TABLE, MEASURED, PAGE].into_iter().filter(|name| folder.join(name).exists()) {
-        save(&aside.join(name), |out| Ok(std::io::copy(&mut File::open(folder.join(name))?, out).map(drop)?))?;
+        self.struck = measured.iter().map(|animal| animal.track).collect();
+        for animal in listed {
+            if animal.origin != Origin::Added {
+                self.struck.remove(&animal.track);
+            }
+            if animal.origin != Origin::Camera && animal.stamp.transect != 0 {
+                self.typed_transects.insert(animal.track, animal.stamp.transect);
+            }
+        }
     }
-    Ok(aside)
-}
-
-/// A full disk or an interruption leaves the old file whole.
-fn save(path: &Path, write: impl FnOnce(&mut BufWriter<File>) -> Result<()>) -> Result<()> {
-    let draft = path.with_added_extension("draft");
-    let save = || {
-        let mut out = BufWriter::new(File::create(&draft)?);
-        write(&mut out)?;
-        out.into_inner()?.sync_all()?;
-        anyhow::Ok(fs::rename(&draft, path)?)
-    };
-    save().inspect_err(|_| drop(fs::remove_file(&draft))).with_context(|| format!("cannot write {}", path.display()))
 }

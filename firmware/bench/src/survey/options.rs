@@ -40,7 +40,16 @@ impl Options {
         let kept = if given.reset { Self::default() } else { std::mem::take(self) };
         self.size_limit_mm = given.size_limit_mm.or(kept.size_limit_mm);
         self.weight = given.weight.or(kept.weight);
-        self.transects = if given.transects.is_empty() { kept.transects } else { given.transects };
+        self.transects = kept.transects;
+        for size in given.transects {
+            self.transects.retain(|other| other.number != size.number);
+            self.transects.push(size);
+        }
+    }
+
+    /// The transects that were given a size by number.
+    pub(super) fn sized_transects(&self) -> impl Iterator<Item = u16> {
+        self.transects.iter().filter_map(|size| size.number)
     }
 
     pub(super) fn size_class(&self, animal: &Animal) -> Option<&'static str> {

@@ -8,10 +8,13 @@ use std::{
 };
 
 use embedded_io::{ErrorType, Read, ReadReady, Write, WriteReady};
-use trepang_board::{Datagrams, Uart};
+use trepang_board::Datagrams;
 
 use super::Port;
-use crate::config::LinkConfig;
+use crate::{
+    config::{LinkConfig, LinkFormat},
+    safekeeping::packets,
+};
 
 /// Where ground stations and BlueOS's endpoints listen for MAVLink.
 const MAVLINK_PORT: u16 = 14550;
@@ -20,21 +23,21 @@ pub type OpenPort = Box<dyn Port<Error = io::Error> + Send>;
 
 #[derive(Clone)]
 pub enum Address {
-    Serial(PathBuf, u32),
+    Serial(PathBuf, u32, LinkFormat),
     Udp(SocketAddr),
 }
 
 impl Address {
     pub fn of(config: &LinkConfig) -> Self {
         match &config.serial {
-            Some(path) => Self::Serial(path.clone(), config.baud.get()),
+            Some(path) => Self::Serial(path.clone(), config.baud.get(), config.format),
             None => Self::Udp(config.udp.unwrap_or((Ipv4Addr::LOCALHOST, MAVLINK_PORT).into())),
         }
     }
 
     pub fn open(&self) -> io::Result<OpenPort> {
         Ok(match self {
-            Self::Serial(path, baud) => Box::new(Uart::attach(path, *baud)?),
+            Self::Serial(path, baud, format) => Box::new(packets::attach(path, *baud, *format)?),
             Self::Udp(peer) => Box::new(Datagrams::connect(*peer)?),
         })
     }
@@ -43,7 +46,7 @@ impl Address {
 impl fmt::Display for Address {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::Serial(path, _) => path.display().fmt(out),
+            Self::Serial(path, ..) => path.display().fmt(out),
             Self::Udp(peer) => write!(out, "UDP {peer}"),
         }
     }

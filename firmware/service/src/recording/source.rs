@@ -7,6 +7,7 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
+use trepang_wire::State;
 
 use super::{Entry, Reader, Settings};
 use crate::{
@@ -28,6 +29,8 @@ pub struct Contents {
     pub losses: Losses,
     /// Why it ends early, as after a power cut.
     pub damage: Option<String>,
+    /// Its last status says that the input ended, or that the service was stopped.
+    is_finished: bool,
     /// Up to the last frame that has its picture.
     playable: usize,
     /// The frames that were files, by their index.
@@ -59,6 +62,7 @@ impl Contents {
             duration_s: 0.0,
             losses: Losses::default(),
             damage: None,
+            is_finished: false,
             playable: 0,
             file_names: BTreeMap::new(),
         };
@@ -75,6 +79,7 @@ impl Contents {
             Entry::Animal(_) => return self.animals += 1,
             Entry::Status(status) => {
                 self.losses = status.recorder.unwrap_or_default();
+                self.is_finished = status.state == State::Finished;
                 status.stamp
             }
             Entry::Frame(frame, pictures) => {
@@ -96,6 +101,16 @@ impl Contents {
         self.file_names.get(&index).cloned().unwrap_or_else(|| index.to_string())
     }
 
+    /// It was closed properly, but before its input ended.
+    fn is_interrupted(&self) -> bool {
+        !self.is_finished && self.damage.is_none()
+    }
+
+    /// Whether the dive is known to have gone on after the recording ends.
+    pub fn is_partial(&self) -> bool {
+        self.is_interrupted() || self.losses.stopped
+    }
+
     pub fn warnings(&self) -> Vec<String> {
         let cut = self.damage.as_ref().map(|damage| {
             format!(
@@ -103,7 +118,9 @@ impl Contents {
                 self.duration_s
             )
         });
+        let interrupted = self.is_interrupted().then(|| "the replay that recorded it was interrupted".into());
         cut.into_iter()
+            .chain(interrupted)
             .chain((self.losses != Losses::default()).then(|| format!("the recorder {}", self.losses)))
             .collect()
     }

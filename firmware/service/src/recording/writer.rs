@@ -3,11 +3,11 @@
 use std::{
     collections::BTreeMap,
     fs::File,
-    io::{BufWriter, ErrorKind},
+    io::BufWriter,
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use mcap::{WriteOptions, records::MessageHeader};
 use serde::Serialize;
 use trepang_vision::tracks::Animal;
@@ -15,6 +15,7 @@ use trepang_vision::tracks::Animal;
 use super::{ANIMALS, CURVES, EYES, FRAMES, SETTINGS, SIDE_BY_SIDE, STATUS, Settings, message};
 use crate::{
     records::{AnimalRecord, Losses, StampedFrame, StatusRecord},
+    safekeeping,
     stamp::Stamp,
 };
 
@@ -52,11 +53,9 @@ impl Writer {
         let settings = serde_json::to_vec(settings)?;
         let least = FILE_COST + (settings.len() + curves.map_or(0, str::len)) as u64;
         ensure!(budget > least, "there is no room for {}: the budget is spent, or the disk is full", path.display());
+        safekeeping::ensure_unused(path)?;
         let create = || {
-            let file = match File::create_new(path) {
-                Err(error) if error.kind() == ErrorKind::AlreadyExists => bail!("it exists, and is never replaced"),
-                file => file?,
-            };
+            let file = File::create_new(path)?;
             let options = WriteOptions::new().library("trepang").chunk_size(None).disable_seeking(true);
             let mut writer = Self {
                 path: path.to_owned(),
@@ -76,7 +75,7 @@ impl Writer {
             writer.sync(first.time_s);
             // Or a power cut could lose the file's name.
             File::open(path.canonicalize()?.with_file_name("."))?.sync_all().ok();
-            Ok(writer)
+            anyhow::Ok(writer)
         };
         create().with_context(|| format!("cannot record to {}", path.display()))
     }

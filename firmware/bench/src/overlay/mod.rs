@@ -1,12 +1,10 @@
 //! Pictures of what was found, for people to check.
 
-use std::{
-    convert::Infallible,
-    fs,
-    path::{Path, PathBuf},
-};
+mod folder;
 
-use anyhow::{Context, Result, ensure};
+use std::convert::Infallible;
+
+use anyhow::Result;
 use embedded_graphics::{
     mono_font::{MonoTextStyleBuilder, iso_8859_1},
     pixelcolor::Rgb888,
@@ -14,6 +12,7 @@ use embedded_graphics::{
     primitives::{Circle, Line, Polyline, PrimitiveStyle, Rectangle},
     text::{Baseline, Text},
 };
+pub use folder::{OverlayRate, Overlays};
 use trepang_vision::{
     geometry::{self, Bounds},
     image::{Format, Image, Layout, Picture},
@@ -34,33 +33,15 @@ pub struct Mark {
     pub doubtful: bool,
 }
 
-pub struct Overlays {
-    folder: PathBuf,
-    image: Image,
-}
-
-impl Overlays {
-    /// Pictures go in `overlays` under `out`, so that they never replace frames.
-    pub fn create(out: &Path, inputs: &[PathBuf]) -> Result<Self> {
-        let folder = out.join("overlays");
-        fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
-        for input in inputs {
-            let inside = input.canonicalize()?.starts_with(folder.canonicalize()?);
-            ensure!(!inside, "the overlays would replace the input; choose another --out");
-        }
-        Ok(Self { folder, image: Image::default() })
+/// A JPEG of a whole picture with its marks. `image` is the memory to draw in.
+fn marked(picture: &Picture, marks: impl Iterator<Item = Mark>, image: &mut Image) -> Result<Vec<u8>> {
+    picture.copy_as_rgb(image);
+    let layout = image.layout();
+    let mut canvas = Canvas { bytes: image.reshape(layout), size: layout.size };
+    for mark in marks {
+        let Ok(()) = draw(&mark, &mut canvas);
     }
-
-    pub fn save(&mut self, name: &str, picture: &Picture, marks: impl Iterator<Item = Mark>) -> Result<()> {
-        picture.copy_as_rgb(&mut self.image);
-        let layout = self.image.layout();
-        let mut canvas = Canvas { bytes: self.image.reshape(layout), size: layout.size };
-        for mark in marks {
-            let Ok(()) = draw(&mark, &mut canvas);
-        }
-        let ending = if name.ends_with(".jpg") { "" } else { ".jpg" };
-        crate::save_jpeg(&self.image, &self.folder.join(format!("{name}{ending}")))
-    }
+    crate::jpeg(image, crate::FRAME_QUALITY)
 }
 
 /// A JPEG of one animal with its trunk, or with its box if it has none.
