@@ -179,3 +179,12 @@ fn detect_keeps_the_overlay_of_each_picture_of_one_name() {
     succeed(trepang("detect").arg(&pictures[1]).arg("--out").arg(out.path()));
     assert!(fs::read(out.path().join("earlier-1/overlays/0000.jpg")).unwrap() == left);
 }
+
+#[test]
+fn eval_keeps_an_earlier_plot() {
+    let out = tempdir().unwrap();
+    fs::write(out.path().join("length-errors.svg"), "another model's").unwrap();
+    succeed(trepang("eval").arg(DIVE.join("labels.json")).arg("--out").arg(out.path()));
+    assert_eq!(fs::read_to_string(out.path().join("earlier-1/length-errors.svg")).unwrap(), "another model's");
+    assert!(fs::read_to_string(out.path().join("length-errors.svg")).unwrap().contains("<svg"));
+}
