@@ -11,12 +11,15 @@ mod calibrate;
 mod calibrations;
 #[path = "../support/controller.rs"]
 mod controller;
+mod edits;
 mod eval;
 mod faults;
+mod figures;
 #[path = "../support/frames.rs"]
 mod frames;
 mod harness;
 mod help;
+mod interrupted;
 mod live;
 mod models;
 mod occlusion;
@@ -28,6 +31,7 @@ mod recording;
 mod refiner;
 mod replay;
 mod rigs;
+mod safekeeping;
 mod serial;
 mod service;
 mod survey;
