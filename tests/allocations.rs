@@ -7,13 +7,14 @@ mod controller;
 
 use trepang_bench::simulator::Dive;
 use trepang_board::Uart;
-use trepang_infer::{Detector, Refiner, Runtime, Threads};
+use trepang_infer::{Detector, Network, Refiner, Runtime, SecondLook, Threads};
 use trepang_service::{
     allocations,
     link::Link,
+    occlusion::OcclusionModel,
     replay::{Event, Replay},
     source::Folder,
-    trunks::Trunks,
+    trunks::{Checks, Trunks},
 };
 use trepang_wire::Message;
 
@@ -34,15 +35,14 @@ fn no_frame_allocates_after_warm_up() {
     let detector = Detector::on_cpu(&runtime, include_bytes!("../models/tisc-int8.onnx"), Threads::All).unwrap();
     let occlusion = Detector::on_cpu(&runtime, include_bytes!("../models/o2r.onnx"), Threads::One).unwrap();
     let refiner = Refiner::load(&runtime, include_bytes!("../models/refiner.onnx")).unwrap();
+    let second_look = SecondLook::on_cpu(&runtime, include_bytes!("../models/second-look.onnx"), Threads::One).unwrap();
+    let occlusion = OcclusionModel::new(occlusion).unwrap();
+    let checks = Checks { second_look: Some(second_look), refiner: Some(refiner), occlusion: Some(occlusion) };
     let mut controller = controller::Controller::new();
     let link = Link::new(Uart::connect(&controller.port, 115_200).unwrap(), 115_200, 1);
-    let replay = Replay::new(
-        dive.calibrated_rig().unwrap(),
-        Trunks::network(detector, Some(refiner), Some(occlusion)).unwrap(),
-        4.0,
-        Some(link),
-    )
-    .unwrap();
+    let replay =
+        Replay::new(dive.calibrated_rig().unwrap(), Trunks::network(detector, checks).unwrap(), 4.0, Some(link))
+            .unwrap();
     let (mut counts, mut lengths, mut animals) = ([0; FRAMES], 0, 0);
     let watch = |event: Event| {
         if let Event::Frame { index, .. } = event {

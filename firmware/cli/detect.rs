@@ -44,7 +44,7 @@ impl Detect {
         output::outlive_reader_if(self.out.is_some());
         let stills = Stills::open(&self.images)?;
         let detectors = self.model.detectors()?;
-        let classes = Classes::of(&detectors.0);
+        let classes = Classes::of(&detectors[0].detector);
         let out = self.out.as_deref().map(OutputFolder::at);
         let mut overlays = out.map(|out| Overlays::create(&out, &self.images, self.overlays.rate())).transpose()?;
         let mut times_s = stills.times_s().into_iter();

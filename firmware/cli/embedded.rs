@@ -16,6 +16,7 @@ use trepang_vision::geometry::Bounds;
 
 static TISC: &[u8] = include_bytes!("../../models/tisc.onnx");
 static TISC_INT8: &[u8] = include_bytes!("../../models/tisc-int8.onnx");
+static SECOND_LOOK: &[u8] = include_bytes!("../../models/second-look.onnx");
 static O2R: &[u8] = include_bytes!("../../models/o2r.onnx");
 static O2R_APPLE: &[u8] = include_bytes!("../../models/o2r-apple.onnx");
 static REFINER: &[u8] = include_bytes!("../../models/refiner.onnx");
@@ -37,6 +38,7 @@ pub fn built_in(name: &Path) -> Option<BuiltIn> {
     let known_animal = Some(Bounds::around(KNOWN_ANIMAL.map(Into::into)));
     match name.to_str()? {
         "tisc" => Some(BuiltIn { model: TISC, for_cpu: Some(TISC_INT8), known_animal }),
+        "second-look" => Some(BuiltIn { model: SECOND_LOOK, for_cpu: None, known_animal }),
         "o2r" => Some(BuiltIn { model: O2R, for_cpu: None, known_animal }),
         "o2r-apple" => Some(BuiltIn { model: O2R_APPLE, for_cpu: None, known_animal: None }),
         "refiner" => Some(BuiltIn { model: REFINER, for_cpu: None, known_animal: None }),
@@ -51,10 +53,10 @@ pub fn runtime_library() -> Result<PathBuf> {
     Ok(format!("/proc/self/fd/{}", file.into_raw_fd()).into())
 }
 
-/// These 40 MB are read once, at start-up, and need not stay in memory.
+/// These are read once, at start-up, and need not stay in memory.
 #[expect(unsafe_code, reason = "madvise has no safe form")]
 pub fn release() {
-    for bytes in [TISC, TISC_INT8, O2R, O2R_APPLE, REFINER, CPU_RUNTIME] {
+    for bytes in [TISC, TISC_INT8, SECOND_LOOK, O2R, O2R_APPLE, REFINER, CPU_RUNTIME] {
         let inner = bytes.get(bytes.as_ptr().align_offset(PAGES)..).unwrap_or_default();
         // SAFETY: these are whole read-only pages of the executable, so a later read maps the same bytes again.
         unsafe { madvise(inner.as_ptr().cast_mut().cast(), inner.len() / PAGES * PAGES, Advice::LinuxDontNeed) }.ok();

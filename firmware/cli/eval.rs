@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use trepang_bench::evaluation::{Evaluation, Found, classes, labels::Labels, picture};
-use trepang_infer::{Detection, Detector, InferError};
+use trepang_infer::{Detection, InferError, Rescoring};
 use trepang_service::stills::Stills;
 
 use crate::{
@@ -50,7 +50,7 @@ impl Eval {
         output::outlive_reader_if(self.out.is_some());
         let labels = Labels::read(&self.labels, &self.split)?;
         let detectors = self.model.detectors()?;
-        let pairs = classes::pair(&labels.classes, detectors.0.classes(), &self.class)?;
+        let pairs = classes::pair(&labels.classes, detectors[0].detector.classes(), &self.class)?;
         let (evaluations, images) = evaluate(&labels, detectors, &pairs)?;
         let mut scored = Vec::new();
         for ((class, evaluation), pair) in labels.classes.iter().zip(&evaluations).zip(pairs) {
@@ -70,14 +70,10 @@ impl Eval {
 }
 
 /// An evaluation for each labelled class, and the number of images in them.
-fn evaluate(
-    labels: &Labels,
-    detectors: (Detector, Vec<Detector>),
-    pairs: &[Option<usize>],
-) -> Result<(Vec<Evaluation>, usize)> {
+fn evaluate(labels: &Labels, detectors: Vec<Rescoring>, pairs: &[Option<usize>]) -> Result<(Vec<Evaluation>, usize)> {
     let mut evaluations: Vec<_> = pairs.iter().map(|_| Evaluation::default()).collect();
     let (classes, stills) =
-        (Classes::of(&detectors.0), Stills::listed(labels.photos.iter().map(|it| it.path.clone()))?);
+        (Classes::of(&detectors[0].detector), Stills::listed(labels.photos.iter().map(|it| it.path.clone()))?);
     let (mut photos, mut done) = (terminal::progress(labels.photos.len()).wrap_iter(labels.photos.iter()), 0);
     stills.detect(detectors, LEAST_SCORE, |name, outcome| {
         let photo = photos.next().context("there are more pictures than labels")?;

@@ -56,6 +56,7 @@ impl MeasuringOptions {
         let if_on = |switch, path| (switch == Switch::On).then(|| identify(path)).transpose();
         Ok(Models {
             model: Some(identify(&self.model.model)?),
+            second_look_model: self.model.second_look_path().map(identify).transpose()?,
             occlusion_model: if_on(self.occlusion, &self.occlusion_model)?,
             refine_model: if_on(self.refine, &self.refine_model)?,
             curves: None,
@@ -72,6 +73,15 @@ impl MeasuringOptions {
             Ok(())
         };
         take("model", &mut self.model.model, recorded.model.as_ref())?;
+        // The second look goes with the detector. One that has changed since gets the second look that suits it.
+        let is_same_detector = recorded.model == Some(identify(&self.model.model)?);
+        if is_same_detector && !typed.has("second_look") && !typed.has("second_look_model") {
+            let then = recorded.second_look_model.as_ref();
+            self.model.second_look = Some(if then.is_some() { Switch::On } else { Switch::Off });
+            if then.is_some() {
+                take("second_look_model", self.model.second_look_model.insert(PathBuf::new()), then)?;
+            }
+        }
         for ([check, option], switch, path, then) in [
             (
                 ["occlusion", "occlusion_model"],

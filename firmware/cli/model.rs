@@ -7,14 +7,16 @@ use std::{
     sync::OnceLock,
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use trepang_board::is_jetson;
-use trepang_infer::{Detector, Loading, ProviderChoice, Refiner, Runtime, Threads, installed_gpu_library};
+use trepang_infer::{
+    Detector, Loading, Network, ProviderChoice, Refiner, Rescoring, Runtime, SecondLook, Threads, installed_gpu_library,
+};
 use trepang_service::{
     config::{ModelConfig, Switch},
     decode::Jpeg,
-    occlusion::Pace,
-    trunks::Trunks,
+    occlusion::{OcclusionModel, Pace},
+    trunks::{Checks, Trunks},
 };
 use trepang_vision::image::Image;
 
@@ -28,6 +30,12 @@ pub struct ModelOptions {
     /// `tisc`, `o2r` or `o2r-apple`, which are built in, or an ONNX file. Measuring needs one with trunks
     #[arg(long, default_value = "tisc")]
     pub model: PathBuf,
+    /// Whether a classifier looks again at each sea cucumber [default: on for `tisc` or with --second-look-model]
+    #[arg(long, value_name = "on|off")]
+    pub second_look: Option<Switch>,
+    /// An export of your own, in place of the built-in `second-look`
+    #[arg(long, value_name = "MODEL")]
+    pub second_look_model: Option<PathBuf>,
     /// auto, gpu, tensorrt, cuda, openvino or cpu
     #[arg(long, default_value = "auto")]
     provider: ProviderChoice,
@@ -69,6 +77,8 @@ impl MeasuringOptions {
         let needs_gpu = config.provider == ProviderChoice::Auto && is_jetson();
         let model = ModelOptions {
             model: config.file.clone().unwrap_or_else(|| "tisc".into()),
+            second_look: config.second_look,
+            second_look_model: config.second_look_file.clone(),
             provider: if needs_gpu { ProviderChoice::Gpu } else { config.provider },
             runtime: config.runtime.clone().or_else(|| env::var_os(RUNTIME_VARIABLE).map(Into::into)),
             cache: config.cache.clone(),
@@ -85,15 +95,20 @@ impl MeasuringOptions {
             let refiner = Refiner::load(runtime, &model_bytes(&self.refine_model)?);
             refiner.with_context(|| format!("cannot run the model {}", self.refine_model.display()))
         });
-        let (detector, twins) = model.load(runtime, &model.model, threads)?;
-        let occlusion =
-            (self.occlusion == Switch::On).then(|| model.load(runtime, &self.occlusion_model, Threads::One));
-        let mut trunks =
-            Trunks::network(detector, refiner.transpose()?, occlusion.transpose()?.map(|(detector, _)| detector))?;
-        if let Some(occlusion) = &mut trunks.checks.occlusion {
-            occlusion.may_veto = built_in(&model.model).is_some() || built_in(&self.occlusion_model).is_none();
-        }
-        trunks.with_twins(twins)
+        let (detector, twins) = model.load_detector(&model.model, threads)?;
+        let checks = Checks {
+            second_look: model.second_look(Threads::One)?.pop(),
+            refiner: refiner.transpose()?,
+            occlusion: (self.occlusion == Switch::On).then(|| self.occlusion_model()).transpose()?,
+        };
+        Trunks::network(detector, checks)?.with_twins(twins)
+    }
+
+    fn occlusion_model(&self) -> Result<OcclusionModel> {
+        let (detector, _) = self.model.load_detector(&self.occlusion_model, Threads::One)?;
+        let mut occlusion = OcclusionModel::new(detector)?;
+        occlusion.may_veto = built_in(&self.model.model).is_some() || built_in(&self.occlusion_model).is_none();
+        Ok(occlusion)
     }
 }
 
@@ -103,12 +118,41 @@ impl ModelOptions {
     }
 
     pub fn detector(&self) -> Result<Detector> {
-        Ok(self.load(self.runtime()?, &self.model, Threads::All)?.0)
+        Ok(self.load_detector(&self.model, Threads::All)?.0)
     }
 
-    /// One, and any copies that can work beside it.
-    pub fn detectors(&self) -> Result<(Detector, Vec<Detector>)> {
-        self.load(self.runtime()?, &self.model, Threads::Shared)
+    /// For single pictures: at least one, and any copies that can work beside it.
+    pub fn detectors(&self) -> Result<Vec<Rescoring>> {
+        let (first, twins) = self.load_detector(&self.model, Threads::Shared)?;
+        let mut second_looks = self.second_look(Threads::Shared)?;
+        let can_rescore = first.has_trunks() && first.sea_cucumber().is_some();
+        ensure!(can_rescore || second_looks.is_empty(), "a second look needs a model that gives sea cucumbers' trunks");
+        let detectors = std::iter::once(first).chain(twins);
+        Ok(detectors.map(|detector| Rescoring { detector, second_look: second_looks.pop() }).collect())
+    }
+
+    /// `None` if it is off. The built-in one knows the built-in detector's mistakes, and not those of a user's own.
+    pub fn second_look_path(&self) -> Option<&Path> {
+        let own = self.second_look_model.as_deref();
+        let is_on = match self.second_look {
+            Some(switch) => switch == Switch::On,
+            None => own.is_some() || self.model == Path::new("tisc"),
+        };
+        is_on.then(|| own.unwrap_or(Path::new("second-look")))
+    }
+
+    /// Every copy that `threads` calls for, or none if it is off.
+    fn second_look(&self, threads: Threads) -> Result<Vec<SecondLook>> {
+        let Some(path) = self.second_look_path() else { return Ok(Vec::new()) };
+        let (first, mut copies) = self.load(path, threads)?;
+        copies.push(first);
+        Ok(copies)
+    }
+
+    fn load_detector(&self, path: &Path, threads: Threads) -> Result<(Detector, Vec<Detector>)> {
+        let (detector, twins): (Detector, _) = self.load(path, threads)?;
+        log::info!("running {} on {}", path.display(), detector.provider());
+        Ok((detector, twins))
     }
 
     fn runtime(&self) -> Result<&'static Runtime> {
@@ -124,14 +168,14 @@ impl ModelOptions {
         Ok(LOADED.get_or_init(|| runtime))
     }
 
-    fn load(&self, runtime: &Runtime, path: &Path, threads: Threads) -> Result<(Detector, Vec<Detector>)> {
+    fn load<N: Network>(&self, path: &Path, threads: Threads) -> Result<(N, Vec<N>)> {
         let (name, model) = (path.display(), model_bytes(path)?);
         let (for_cpu, known_animal) = built_in(path).map(|it| (it.for_cpu, it.known_animal)).unwrap_or_default();
         let (cache, mut frame) = (self.cache_folder(), Image::default());
         Jpeg::new(true)?.decode(KNOWN_FRAME, &mut frame)?;
         let known = frame.picture().and_then(|both| both.halves()).context("the known frame is not a stereo pair")?;
         let loading = Loading {
-            runtime,
+            runtime: self.runtime()?,
             model: &model,
             for_cpu,
             choice: self.provider,
@@ -140,9 +184,8 @@ impl ModelOptions {
             known,
             known_animal,
         };
-        let (detector, twins) = loading.load_copies().with_context(|| format!("cannot run the model {name}"))?;
+        let copies = loading.load_copies().with_context(|| format!("cannot run the model {name}"))?;
         embedded::release();
-        log::info!("running {name} on {}", detector.provider());
-        Ok((detector, twins))
+        Ok(copies)
     }
 }

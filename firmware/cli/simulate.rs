@@ -25,6 +25,9 @@ pub struct DiveOptions {
     /// The share of sea cucumbers that have another, an urchin or a stone lying on them
     #[arg(long, default_value = "0", value_parser = within(SHARES))]
     overlaps: f32,
+    /// Smooth sea cucumbers that are black, sandy, spotted or pale, in place of spiny ones
+    #[arg(long)]
+    other_species: bool,
     /// The camera's height above the bed [default: from 0.7 to 0.95, by the seed]
     #[arg(long, value_name = "METRES", value_parser = within(0.35..=2.0))]
     altitude: Option<f64>,
@@ -36,10 +39,11 @@ pub struct DiveOptions {
 
 impl DiveOptions {
     pub fn dive(&self, frames_per_second: f64) -> Result<Dive> {
-        Ok(Dive::new(self.seed, self.frames as usize, frames_per_second, self.size)?
+        let dive = Dive::new(self.seed, self.frames as usize, frames_per_second, self.size)?
             .with_altitude(self.altitude.map(|metres| 1000.0 * metres))
             .with_murk(self.murk)
-            .with_overlaps(self.overlaps.into()))
+            .with_overlaps(self.overlaps.into());
+        Ok(if self.other_species { dive.with_other_species() } else { dive })
     }
 }
 

@@ -29,5 +29,5 @@ fn bench_times_every_stage_of_a_real_frame_and_finds_no_allocation() {
             "{stage}"
         );
     }
-    assert_eq!((stages.len(), &record["allocations"]), (10, &0.into()));
+    assert_eq!((stages.len(), &record["allocations"]), (11, &0.into()));
 }

@@ -32,6 +32,7 @@ mod refiner;
 mod replay;
 mod rigs;
 mod safekeeping;
+mod second_look;
 mod serial;
 mod service;
 mod survey;

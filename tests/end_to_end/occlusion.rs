@@ -66,11 +66,11 @@ fn a_covered_animal_is_counted_with_no_length_and_its_cover_is_drawn() {
 }
 
 #[test]
-fn two_animals_under_one_trunk_are_two_records_and_no_length() {
+fn boxes_on_two_halves_of_one_trunk_are_one_record_and_no_length() {
     let model = seeing(&traced().1.map(|half| (half, SEA_CUCUMBER, 0.0)));
     let (mut command, _folder) = replay_with(&model);
     let outcome = succeed(&mut command);
-    assert_eq!(outcomes(&outcome.records("animal")), [(false, json!(["covered"])), (false, json!(["no_trunk"]))]);
+    assert_eq!(outcomes(&outcome.records("animal")), [(false, json!(["covered"]))]);
     assert!(outcome.sightings().iter().all(|sighting| sighting["length_mm"].is_null()));
 }
 

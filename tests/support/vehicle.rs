@@ -12,14 +12,15 @@ use std::{
 
 use tempfile::TempDir;
 use trepang_board::{Systemd, monotonic_time};
-use trepang_infer::{Detector, Runtime, Threads};
+use trepang_infer::{Detector, Network, Runtime, Threads};
 use trepang_service::{
     config::Config,
     live::{
         self, Statistics,
         feed::{Feed, RawFrame},
     },
-    trunks::Trunks,
+    occlusion::OcclusionModel,
+    trunks::{Checks, Trunks},
 };
 use trepang_wire::Faults;
 
@@ -73,11 +74,10 @@ impl Vehicle {
             (UnixDatagram::bind(&socket).unwrap(), Systemd::at(socket.as_os_str()).unwrap(), stop.clone());
         systemd.set_nonblocking(true).unwrap();
         let load = || {
-            Trunks::network(
-                Detector::on_cpu(&RUNTIME, &model(), Threads::All)?,
-                None,
-                occlusion.map(|model| Detector::on_cpu(&RUNTIME, &model, Threads::One)).transpose()?,
-            )
+            let occlusion =
+                occlusion.map(|model| OcclusionModel::new(Detector::on_cpu(&RUNTIME, &model, Threads::One)?));
+            let checks = Checks { occlusion: occlusion.transpose()?, ..Checks::default() };
+            Trunks::network(Detector::on_cpu(&RUNTIME, &model(), Threads::All)?, checks)
         };
         let service = thread::spawn(move || {
             live::run(&config, Scripted(camera), load, Default::default(), notifier, stopper).unwrap()

@@ -20,10 +20,21 @@ use trepang_vision::{camera::Rig, geometry::Size, image::Layout};
 
 use crate::simulator::{Dive, camera_bytes};
 
-pub const STAGES: [&str; 10] =
-    ["decode", "letterbox", "inference", "boxes", "frame checks", "stereo", "refiner", "occlusion", "tracks", "wire"];
+pub const STAGES: [&str; 11] = [
+    "decode",
+    "letterbox",
+    "inference",
+    "boxes",
+    "frame checks",
+    "second look",
+    "stereo",
+    "refiner",
+    "occlusion",
+    "tracks",
+    "wire",
+];
 /// The stages that only run a network.
-pub const NETWORKS: [usize; 2] = [2, 6];
+pub const NETWORKS: [usize; 3] = [2, 5, 7];
 const TAKES: usize = 8;
 const WARM_UP: usize = 8;
 const FRAMES_PER_SECOND: f64 = 15.0;
@@ -76,7 +87,7 @@ impl Footage {
             let sending = Instant::now();
             link.publish(&report);
             link.pump(time_s)?;
-            let ([letterbox, inference, boxes], [checks, stereo, refiner, occlusion, tracks]) =
+            let ([letterbox, inference, boxes], [checks, second_look, stereo, refiner, occlusion, tracks]) =
                 (subjects.times, pipeline.times);
             if index < WARM_UP {
                 allocated = allocations::count();
@@ -88,6 +99,7 @@ impl Footage {
                 inference,
                 boxes,
                 checks,
+                second_look,
                 stereo,
                 refiner,
                 occlusion,

@@ -13,6 +13,8 @@ const OUTPUT: &str = "a pose output with 5 keypoints: [1, 4 + classes + 15, anch
     or O2RNet's [1, proposals, 5 + classes] and [1, proposals, 4 + classes]";
 /// For a model that does not state its own: Ultralytics pose models measure 0.12 to 0.17 on seabed photos.
 const USUAL_TRUNK_ERROR: f64 = 0.15;
+/// For a model that does not state its own.
+const USUAL_SURE_SCORE: f64 = 0.3;
 /// A small validation set must not leave a model unable to confirm anything.
 const HIGHEST_SURE_SCORE: f64 = 0.6;
 
@@ -44,7 +46,7 @@ pub struct Contract {
     pub has_breadth: bool,
     /// The mean relative error of its trunks' lengths.
     pub trunk_error: f64,
-    /// The score above which it was mostly right in validation; zero if it does not say.
+    /// The score above which it was mostly right in validation.
     pub sure_score: f32,
 }
 
@@ -142,8 +144,13 @@ impl Contract {
         }
         let stated = |key| metadata(session, key)?.parse().ok().filter(|share: &f64| (0.0..1.0).contains(share));
         let trunk_error = stated("trunk_error").unwrap_or(USUAL_TRUNK_ERROR);
-        let sure_score = stated("sure_score").map_or(0.0, |score| score.min(HIGHEST_SURE_SCORE) as f32);
+        let sure_score = stated("sure_score").map_or(USUAL_SURE_SCORE, |score| score.min(HIGHEST_SURE_SCORE)) as f32;
         Ok(Self { classes, layout, values_per_point, has_breadth, trunk_error, sure_score })
+    }
+
+    /// Our own networks learn from pictures turned every way. Others' exports must see what their owners show them.
+    pub fn was_trained_turned(&self) -> bool {
+        self.has_breadth || self.layout == Layout::Branches
     }
 
     /// Public data sets call the class "holothurian", and people write its name in several ways.

@@ -3,16 +3,22 @@
 use std::time::{Duration, Instant};
 
 use ort::session::Session;
-use trepang_vision::{geometry::Size, image::Picture, letterbox::Letterbox};
+use trepang_vision::{
+    geometry::{Bounds, Size},
+    image::Picture,
+    letterbox::TurningLetterbox,
+};
 use trepang_wire::Provider;
 
 use crate::{
-    Detection, InferError, Runtime,
+    Detection, InferError,
+    agreement::agrees,
     contract::{Contract, Input, Layout},
     decode::{Decoder, MAX_DETECTIONS},
+    loading::Network,
     merge::Merger,
     network::Buffers,
-    provider::{Plan, Threads},
+    provider::Plan,
 };
 
 enum Decoding {
@@ -23,7 +29,7 @@ enum Decoding {
 /// A model, ready to run. It allocates only when a dynamic export meets a new shape of picture.
 pub struct Detector {
     buffers: Buffers,
-    letterbox: Letterbox,
+    letterbox: TurningLetterbox,
     decoding: Decoding,
     found: Vec<Detection>,
     input: Input,
@@ -37,17 +43,15 @@ fn rgb(size: Size) -> [usize; 4] {
     [1, 3, size.height, size.width]
 }
 
-impl Detector {
-    pub fn on_cpu(runtime: &Runtime, model: &[u8], threads: Threads) -> Result<Self, InferError> {
-        let mut session =
-            Plan { provider: Provider::Cpu, cuda_graph: false, cache: None, threads }.open(runtime, model)?;
+impl Network for Detector {
+    fn on_host(mut session: Session, provider: Provider) -> Result<Self, InferError> {
         let input = Input::of(&session)?;
         let buffers = Buffers::on_host(&mut session, input.precision, rgb(input.size))?;
-        Self::with(session, input, buffers, Provider::Cpu)
+        Self::with(session, input, buffers, provider)
     }
 
-    /// The same model on another provider. From now on both keep one input shape, so that one engine serves.
-    pub(crate) fn twin(&mut self, mut session: Session, plan: &Plan) -> Result<Self, InferError> {
+    /// From now on both keep one input shape, so that one engine serves.
+    fn twin(&mut self, mut session: Session, plan: &Plan) -> Result<Self, InferError> {
         self.input.stride = None;
         self.reshape(self.input.size)?;
         let buffers = match plan.cuda_graph {
@@ -57,20 +61,31 @@ impl Detector {
         Self::with(session, self.input, buffers, plan.provider)
     }
 
+    fn finds(&mut self, picture: &Picture, animal: &Bounds) -> Result<bool, InferError> {
+        Ok(self.detect(picture, 0.25, None)?.any(|found| found.bounds.overlap(animal) > 0.5))
+    }
+
+    fn agrees_with(&mut self, cpu: &mut Self, picture: &Picture) -> Result<bool, InferError> {
+        let expected = cpu.detect(picture, 0.001, None)?.next();
+        Ok(agrees(expected, &self.detect(picture, 0.0005, None)?.collect::<Vec<_>>()))
+    }
+}
+
+impl Detector {
     fn with(session: Session, input: Input, buffers: Buffers, provider: Provider) -> Result<Self, InferError> {
         let contract = Contract::of(&session, &buffers.outputs)?;
         let decoding = match contract.layout {
             Layout::Branches => Decoding::Branches(Merger::new(&buffers.outputs)),
             _ => Decoding::Trunks(Decoder::new(&buffers.outputs)),
         };
-        let (letterbox, found) = (Letterbox::new(input.size), Vec::with_capacity(MAX_DETECTIONS));
+        let (letterbox, found) = (TurningLetterbox::new(input.size), Vec::with_capacity(MAX_DETECTIONS));
         Ok(Self { buffers, letterbox, decoding, found, input, contract, provider, times: Default::default(), session })
     }
 
     fn reshape(&mut self, size: Size) -> Result<(), InferError> {
         if rgb(size) != self.buffers.shape {
             self.buffers = Buffers::on_host(&mut self.session, self.input.precision, rgb(size))?;
-            self.letterbox = Letterbox::new(size);
+            self.letterbox = TurningLetterbox::new(size);
         }
         Ok(())
     }
@@ -98,7 +113,7 @@ impl Detector {
         self.contract.trunk_error
     }
 
-    /// A track that never reaches this score is taken for weed or shadow.
+    /// The score above which it was mostly right in validation.
     pub fn sure_score(&self) -> f32 {
         self.contract.sure_score
     }
@@ -127,7 +142,8 @@ impl Detector {
     ) -> Result<impl Iterator<Item = Detection> + use<'_>, InferError> {
         self.reshape(self.input.size_for(picture.size()))?;
         let started = Instant::now();
-        let place = self.buffers.fill(|input| self.letterbox.fill(picture, input))?;
+        let may_turn = self.contract.was_trained_turned();
+        let place = self.buffers.fill(|input| self.letterbox.fill(picture, may_turn, input))?;
         let (filling, inference) = (started.elapsed(), self.infer()?);
         self.buffers.check_numbers()?;
         let outputs = &self.buffers.outputs;

@@ -1,5 +1,6 @@
 //! Runs Trepang's networks on ONNX Runtime. No other crate knows `ort`.
 
+mod agreement;
 mod cache;
 mod contract;
 mod decode;
@@ -10,15 +11,19 @@ mod network;
 mod nvidia;
 mod provider;
 mod refiner;
+mod rescoring;
 mod runtime;
+mod second_look;
 
 pub use contract::SEA_CUCUMBER;
 pub use decode::{Detection, MAX_DETECTIONS};
 pub use detector::Detector;
-pub use loading::Loading;
+pub use loading::{Loading, Network};
 pub use provider::{ProviderChoice, Threads};
 pub use refiner::{Refined, Refiner};
+pub use rescoring::Rescoring;
 pub use runtime::{Runtime, installed_gpu_library};
+pub use second_look::SecondLook;
 
 #[derive(Debug, thiserror::Error)]
 pub enum InferError {

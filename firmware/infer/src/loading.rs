@@ -2,15 +2,34 @@
 
 use std::{panic::resume_unwind, path::Path, thread};
 
+use ort::session::Session;
 use trepang_vision::{geometry::Bounds, image::Picture};
 use trepang_wire::Provider;
 
 use crate::{
-    Detection, Detector, InferError, ProviderChoice, Runtime,
+    InferError, ProviderChoice, Runtime,
     cache::EngineCache,
     nvidia,
     provider::{Plan, Threads},
 };
+
+/// A network that can run on any provider, and be checked against the CPU.
+pub trait Network: Sized + Send {
+    /// With its tensors in main memory.
+    fn on_host(session: Session, provider: Provider) -> Result<Self, InferError>;
+
+    /// The same model on another provider.
+    fn twin(&mut self, session: Session, plan: &Plan) -> Result<Self, InferError>;
+
+    fn finds(&mut self, picture: &Picture, animal: &Bounds) -> Result<bool, InferError>;
+
+    fn agrees_with(&mut self, cpu: &mut Self, picture: &Picture) -> Result<bool, InferError>;
+
+    fn on_cpu(runtime: &Runtime, model: &[u8], threads: Threads) -> Result<Self, InferError> {
+        let plan = Plan { provider: Provider::Cpu, cuda_graph: false, cache: None, threads };
+        Self::on_host(plan.open(runtime, model)?, Provider::Cpu)
+    }
+}
 
 pub struct Loading<'a> {
     pub runtime: &'a Runtime,
@@ -28,7 +47,7 @@ pub struct Loading<'a> {
 }
 
 impl Loading<'_> {
-    pub fn load(&self) -> Result<Detector, InferError> {
+    pub fn load<N: Network>(&self) -> Result<N, InferError> {
         let (candidates, mut reference) = (self.choice.candidates()?, None);
         let mut cause = "this ONNX Runtime was built without it; name one that has it".to_owned();
         for provider in candidates {
@@ -45,7 +64,7 @@ impl Loading<'_> {
             let graphs: &[bool] = if may_graph { &[true, false] } else { &[false] };
             for &cuda_graph in graphs {
                 match self.attempt(provider, cuda_graph, cpu) {
-                    Ok(detector) => return Ok(detector),
+                    Ok(network) => return Ok(network),
                     Err(error) => cause = error.to_string(),
                 }
                 log::warn!("not using {provider}{}: {cause}", if cuda_graph { " with a CUDA graph" } else { "" });
@@ -54,14 +73,14 @@ impl Loading<'_> {
         Err(InferError::Provider { provider: format!("{:?}", self.choice).to_lowercase(), cause })
     }
 
-    fn on_cpu(&self) -> Result<Detector, InferError> {
+    fn on_cpu<N: Network>(&self) -> Result<N, InferError> {
         self.checked_on_cpu(self.for_cpu.unwrap_or(self.model))
     }
 
-    fn checked_on_cpu(&self, model: &[u8]) -> Result<Detector, InferError> {
-        let mut cpu = Detector::on_cpu(self.runtime, model, self.threads)?;
+    fn checked_on_cpu<N: Network>(&self, model: &[u8]) -> Result<N, InferError> {
+        let mut cpu = N::on_cpu(self.runtime, model, self.threads)?;
         if let Some(animal) = self.known_animal
-            && !cpu.detect(&self.known[0], 0.25, None)?.any(|found| found.bounds.overlap(&animal) > 0.5)
+            && !cpu.finds(&self.known[0], &animal)?
         {
             return Err(InferError::WrongAnswer);
         }
@@ -69,7 +88,7 @@ impl Loading<'_> {
     }
 
     /// The model, and where there is only the CPU, its further copies.
-    pub fn load_copies(&self) -> Result<(Detector, Vec<Detector>), InferError> {
+    pub fn load_copies<N: Network>(&self) -> Result<(N, Vec<N>), InferError> {
         let twins = if self.choice.candidates()? == [Provider::Cpu] { self.threads.copies() - 1 } else { 0 };
         thread::scope(|scope| {
             let twins: Vec<_> = (0..twins).map(|_| scope.spawn(|| self.on_cpu())).collect();
@@ -79,7 +98,7 @@ impl Loading<'_> {
         })
     }
 
-    fn attempt(&self, provider: Provider, cuda_graph: bool, cpu: &mut Detector) -> Result<Detector, InferError> {
+    fn attempt<N: Network>(&self, provider: Provider, cuda_graph: bool, cpu: &mut N) -> Result<N, InferError> {
         // The model's bytes hold its weights and its input's shape.
         let depends_on = [
             self.model,
@@ -102,9 +121,9 @@ impl Loading<'_> {
             threads: self.threads,
         };
         let outcome = plan.open(self.runtime, self.model).and_then(|session| {
-            let mut detector = cpu.twin(session, &plan)?;
-            self.compare(&mut detector, cpu)?;
-            Ok(detector)
+            let mut network = cpu.twin(session, &plan)?;
+            self.compare(&mut network, cpu)?;
+            Ok(network)
         });
         // An engine that answers wrongly is kept too, or every start would spend minutes building it again.
         let kept = cache.map(|cache| match &outcome {
@@ -119,51 +138,12 @@ impl Loading<'_> {
     }
 
     /// Takes the pictures in turn, twice: a CUDA graph is recorded on an early run and must follow later inputs.
-    fn compare(&self, detector: &mut Detector, cpu: &mut Detector) -> Result<(), InferError> {
+    fn compare<N: Network>(&self, network: &mut N, cpu: &mut N) -> Result<(), InferError> {
         for picture in self.known.iter().chain(&self.known) {
-            let expected = cpu.detect(picture, 0.001, None)?.next();
-            if !agrees(expected, &detector.detect(picture, 0.0005, None)?.collect::<Vec<_>>()) {
+            if !network.agrees_with(cpu, picture)? {
                 return Err(InferError::WrongAnswer);
             }
         }
         Ok(())
-    }
-}
-
-/// Whether `found`, best first, holds the CPU's best detection and nothing much better.
-fn agrees(expected: Option<Detection>, found: &[Detection]) -> bool {
-    const SCORE: f32 = 0.05;
-    let is_same = |expected: &Detection, found: &Detection| {
-        (found.score - expected.score).abs() < SCORE
-            && (found.covered - expected.covered).abs() < 2.0 * SCORE
-            // A box that lay wholly in the letterbox's padding has been clipped to nothing.
-            && (found.fit(expected) > 0.85 || expected.bounds.area() == 0.0)
-            && expected.trunk().zip(found.trunk()).is_none_or(|(trunk, other)| {
-                (other.length() - trunk.length()).abs().max(other.distance_to(&trunk)) < 0.015 * trunk.length() + 0.5
-            })
-    };
-    found.first().is_none_or(|best| best.score < expected.map_or(0.0, |expected| expected.score) + SCORE)
-        && expected.is_none_or(|expected| found.iter().any(|found| is_same(&expected, found)))
-}
-
-#[cfg(test)]
-mod tests {
-    use trepang_vision::geometry::Pixel;
-
-    use super::*;
-
-    fn animal(score: f32, length: f64) -> Detection {
-        let controls = [0.0, 0.25, 0.5, 0.75, 1.0].map(|t| Pixel::new(t * length, 50.0));
-        Detection { controls: Some(controls), ..Detection::boxed(0, score, Bounds::around(controls).grown(20.0)) }
-    }
-
-    #[test]
-    fn rounding_passes_and_a_broken_engine_does_not() {
-        let expected = Some(animal(0.8, 200.0));
-        assert!(agrees(expected, &[animal(0.79, 200.8)]));
-        for broken in [&[][..], &[animal(0.3, 200.0)], &[animal(0.8, 190.0)], &[animal(0.99, 50.0), animal(0.8, 200.0)]]
-        {
-            assert!(!agrees(expected, broken), "{broken:?}");
-        }
     }
 }

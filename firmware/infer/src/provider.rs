@@ -119,6 +119,8 @@ impl Plan<'_> {
             .with_flush_to_zero()?
             // The planned block would come on top of what the first run left in the arena, and gains no time.
             .with_memory_pattern(self.provider != Provider::Cpu)?
+            // That fusion would turn the second look's INT8 products into FP32 ones, which take four times as long.
+            .with_disabled_optimizers("MatMulAddFusion")?
             .with_config_entry("session.force_spinning_stop", "1")?;
         Ok(builder
             .with_intra_threads(self.threads.count())?

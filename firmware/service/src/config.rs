@@ -70,6 +70,10 @@ pub struct ModelConfig {
     pub file: Option<PathBuf>,
     #[serde(deserialize_with = "parsed")]
     pub provider: ProviderChoice,
+    /// `None` leaves it on for the built-in model, and off for a user's own.
+    #[serde(deserialize_with = "some_parsed")]
+    pub second_look: Option<Switch>,
+    pub second_look_file: Option<PathBuf>,
     #[serde(deserialize_with = "parsed")]
     pub occlusion: Switch,
     pub occlusion_file: Option<PathBuf>,
@@ -202,6 +206,7 @@ impl Config {
             &mut camera.right_device,
             &mut model.file,
             &mut model.occlusion_file,
+            &mut model.second_look_file,
             &mut model.refine_file,
             &mut model.runtime,
             &mut model.cache,

@@ -10,6 +10,7 @@ mod handoff;
 mod lanes;
 pub mod link;
 pub mod live;
+mod looks;
 mod measurer;
 pub mod occlusion;
 pub mod pipeline;

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use trepang_infer::InferError;
 use trepang_vision::{
     MAX_ANIMALS, camera::Rig, geometry::Bounds, health::Health, image::Picture, motion::Motion, tracks::Tracker,
     views::Cover,
@@ -10,12 +11,18 @@ use trepang_vision::{
 use trepang_wire::{Faults, Flags};
 
 use crate::{
+    looks::Looks,
     measurer::{Followed, Measurer},
     occlusion::{Finding, Occlusion, Pace, Traced},
     report::{Report, Sighting},
     subject::Subject,
     trunks::{Checks, Subjects},
 };
+
+/// A detection needs this score to start a track.
+const STARTING_SCORE: f32 = 0.35;
+/// An unfamiliar species scores low, and the second look can tell it from the weed that does too.
+const STARTING_SCORE_WITH_SECOND_LOOK: f32 = 0.15;
 
 pub struct Frame<'a> {
     pub time_s: f64,
@@ -28,20 +35,24 @@ pub struct Pipeline {
     motion: Motion,
     measurer: Measurer,
     tracker: Tracker,
+    looks: Option<Looks>,
     occlusion: Option<Occlusion>,
     followed: Vec<Followed>,
     crowded_out: u32,
-    /// What the last frame's checks, stereo, refiner, occlusion and tracks took.
-    pub times: [Duration; 5],
+    /// What the last frame's checks, second look, stereo, refiner, occlusion and tracks took.
+    pub times: [Duration; 6],
 }
 
 impl Pipeline {
-    pub fn new(rig: Rig, Checks { refiner, occlusion }: Checks, pace: Pace) -> Result<Self> {
+    pub fn new(rig: Rig, Checks { second_look, refiner, occlusion }: Checks, pace: Pace) -> Result<Self> {
+        let first_cover = if occlusion.is_some() { Cover::Unchecked } else { Cover::Ignored };
+        let starting_score = if second_look.is_some() { STARTING_SCORE_WITH_SECOND_LOOK } else { STARTING_SCORE };
         Ok(Self {
             health: Health::new(&rig),
             motion: Motion::default(),
             measurer: Measurer::new(rig, refiner, occlusion.is_some()),
-            tracker: Tracker::new(rig.size, if occlusion.is_some() { Cover::Unchecked } else { Cover::Ignored }),
+            tracker: Tracker::new(rig.size, first_cover, starting_score),
+            looks: second_look.map(Looks::new),
             occlusion: occlusion.map(|model| Occlusion::start(model, rig.size, pace)).transpose()?,
             followed: Vec::with_capacity(MAX_ANIMALS),
             crowded_out: 0,
@@ -61,6 +72,10 @@ impl Pipeline {
         self.crowded_out = self.crowded_out.saturating_add(subjects.crowded_out);
         self.associate(&subjects.list);
         let association = lap();
+        if self.look_again(frame).is_err() {
+            report.faults |= Faults::MODEL_FAILED;
+        }
+        let second_look = lap();
         if report.faults.is_empty() && self.measurer.measure(&mut self.followed, &mut self.tracker, &planes).is_err() {
             report.faults |= Faults::MODEL_FAILED;
             self.followed.iter_mut().for_each(|one| one.measured = Err(Flags::CAMERA_FAULT.into()));
@@ -72,17 +87,28 @@ impl Pipeline {
         self.report_followed(report);
         self.report_untraced(report);
         self.close(report);
-        self.times = [checks, stereo, refiner, occlusion, association + lap()];
+        self.times = [checks, second_look, stereo, refiner, occlusion, association + lap()];
     }
 
     /// Ends every open track, at the end of the input.
     pub fn finish(&mut self, time_s: f64, report: &mut Report) {
         report.begin(time_s);
         if let Some(occlusion) = &mut self.occlusion {
-            occlusion.collect(&mut self.tracker);
+            occlusion.collect(&mut self.tracker, self.looks.as_mut());
         }
         self.tracker.finish();
         self.close(report);
+    }
+
+    /// Gives tracks their second look, and leaves out of this frame those that it doubts or has yet to see.
+    fn look_again(&mut self, frame: &Frame) -> Result<(), InferError> {
+        let Some(looks) = &mut self.looks else { return Ok(()) };
+        looks.begin_frame(frame.time_s);
+        for Followed { track, subject, .. } in &self.followed {
+            looks.consider(*track, &frame.eyes[0], &subject.candidate.bounds, &mut self.tracker)?;
+        }
+        self.followed.retain(|one| self.tracker.looked_s(one.track).is_some() && !self.tracker.is_doubted(one.track));
+        Ok(())
     }
 
     fn check_cover(&mut self, frame: &Frame) {
@@ -94,7 +120,7 @@ impl Pipeline {
             cut_off: subject.cut_off,
             measured: measured.is_ok(),
         });
-        occlusion.step(frame, traced, &mut self.tracker);
+        occlusion.step(frame, traced, &mut self.tracker, self.looks.as_mut());
     }
 
     fn findings(&self) -> &[Finding] {

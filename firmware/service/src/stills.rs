@@ -3,7 +3,7 @@
 use std::{path::PathBuf, thread};
 
 use anyhow::{Context, Result};
-use trepang_infer::{Detection, Detector};
+use trepang_infer::{Detection, Rescoring};
 use trepang_vision::image::{Image, Picture};
 
 use crate::{
@@ -62,11 +62,11 @@ impl Stills {
     /// Reads on one thread and detects on one for each detector, and tells `watch` of each picture in order.
     pub fn detect(
         mut self,
-        (first, twins): (Detector, Vec<Detector>),
+        detectors: Vec<Rescoring>,
         least_score: f32,
         mut watch: impl FnMut(&str, Result<(Picture, &[Detection])>) -> Result<()>,
     ) -> Result<()> {
-        let (slots, detectors) = (twins.len() + 3, std::iter::once(first).chain(twins));
+        let (slots, detectors) = (detectors.len() + 2, detectors.into_iter());
         thread::scope(|scope| {
             let (to_reader, empty) = handoff(slots);
             (0..slots).all(|_| to_reader.give(Slot::default()));
@@ -110,8 +110,8 @@ impl Slot {
         self.image.picture().context("the image is empty")
     }
 
-    fn detect(&mut self, detector: &mut Detector, least_score: f32) -> Result<()> {
-        self.found = detector.detect(&self.picture()?, least_score, None)?.collect();
+    fn detect(&mut self, detector: &mut Rescoring, least_score: f32) -> Result<()> {
+        self.found = detector.detect(&self.picture()?, least_score)?;
         Ok(())
     }
 }

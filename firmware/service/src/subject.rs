@@ -42,7 +42,7 @@ impl Subject {
             candidate: Candidate {
                 bounds: curve.trunk.bounds().grown(curve.breadth_px / 2.0),
                 score: 1.0,
-                is_sure: true,
+                margin: 0.0,
             },
             trunk: curve.trunk,
             breadth_px: Some(curve.breadth_px),
@@ -61,7 +61,7 @@ impl Subject {
             // It may also bend the trunk away from the edge, and then only the box gives it away.
             || frame.inset(found.bounds.min).min(frame.inset(found.bounds.max)) < 0.04 * trunk.length()
             || trunk.beyond_tips(0.25).iter().any(|&beyond| frame.inset(beyond) < 0.0);
-        let candidate = Candidate { bounds: found.bounds, score: found.score, is_sure: found.score >= sure_score };
+        let candidate = Candidate::new(found.bounds, found.score, sure_score);
         let (breadth_px, least_doubt) = (found.breadth_px, LEAST_DOUBT.max(doubt - LEARNED_DOUBT));
         Some(Self { named: None, candidate, trunk, breadth_px, doubt, least_doubt, cut_off, ends_track: false })
     }

@@ -3,14 +3,14 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use trepang_infer::{Detector, Refiner};
+use trepang_infer::{Detector, Refiner, SecondLook};
 use trepang_vision::{MAX_ANIMALS, image::Picture};
 use trepang_wire::{Faults, Provider};
 
 use crate::{curves::Curve, occlusion::OcclusionModel, subject::Subject};
 
 /// Detections this weak still keep a track going.
-const LEAST_SCORE: f32 = 0.15;
+const LEAST_SCORE: f32 = 0.1;
 
 /// One frame's trunks. Made once and filled again for each frame.
 pub struct Subjects {
@@ -94,15 +94,14 @@ pub struct Trunks {
 /// The networks that look again at what the finder found.
 #[derive(Default)]
 pub struct Checks {
+    pub second_look: Option<SecondLook>,
     pub refiner: Option<Refiner>,
     pub occlusion: Option<OcclusionModel>,
 }
 
 impl Trunks {
-    pub fn network(detector: Detector, refiner: Option<Refiner>, occlusion: Option<Detector>) -> Result<Self> {
-        let finder = Finder::network(detector)?;
-        let checks = Checks { refiner, occlusion: occlusion.map(OcclusionModel::new).transpose()? };
-        Ok(Self { finder, twins: Vec::new(), checks })
+    pub fn network(detector: Detector, checks: Checks) -> Result<Self> {
+        Ok(Self { finder: Finder::network(detector)?, twins: Vec::new(), checks })
     }
 
     pub fn with_twins(self, twins: Vec<Detector>) -> Result<Self> {

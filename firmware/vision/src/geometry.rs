@@ -91,6 +91,11 @@ impl Bounds {
         shared / (self.area() + other.area() - shared).max(f64::MIN_POSITIVE)
     }
 
+    /// The share of this box that lies inside another.
+    pub fn share_within(&self, other: &Self) -> f64 {
+        self.clipped(other).area() / self.area().max(f64::MIN_POSITIVE)
+    }
+
     /// How far inside the nearest edge a point lies; negative outside.
     pub fn inset(&self, point: Pixel) -> f64 {
         (point - self.min).inf(&(self.max - point)).min()

@@ -21,6 +21,8 @@ pub struct Placement {
     pub scaled: Size,
     left: usize,
     top: usize,
+    /// The input's rows are the picture's columns.
+    is_turned: bool,
 }
 
 impl Placement {
@@ -28,7 +30,8 @@ impl Placement {
         let gain = f64::min(input.width as f64 / picture.width as f64, input.height as f64 / picture.height as f64);
         let scale = |side: usize| ((side as f64 * gain).round_ties_even() as usize).max(1);
         let scaled = Size::new(scale(picture.width), scale(picture.height));
-        Self { picture, scaled, left: (input.width - scaled.width) / 2, top: (input.height - scaled.height) / 2 }
+        let (left, top) = ((input.width - scaled.width) / 2, (input.height - scaled.height) / 2);
+        Self { picture, scaled, left, top, is_turned: false }
     }
 
     /// Picture pixels for each input pixel, along x and y.
@@ -38,6 +41,7 @@ impl Placement {
 
     /// Networks count from the input's corner; we count from the centre of the picture's first pixel.
     pub fn to_picture(&self, in_input: Pixel) -> Pixel {
+        let in_input = if self.is_turned { in_input.yx() } else { in_input };
         (in_input - Pixel::new(self.left as f64, self.top as f64)).component_mul(&self.scale()).add_scalar(-0.5)
     }
 }
@@ -163,5 +167,37 @@ impl Letterbox {
         for ((red, green), blue) in red.iter_mut().zip(green).zip(blue) {
             [*red, *green, *blue] = colours.to_rgb([*red, *green, *blue]).map(|channel| channel * (1.0 / 255.0));
         }
+    }
+}
+
+/// Lays an upright picture on its side, so that it fills a wide input. The bed has no way up, seen from above.
+pub struct TurningLetterbox {
+    level: Letterbox,
+    upright: Letterbox,
+    /// The upright picture before it is turned. Its pages cost nothing until one comes.
+    staging: Vec<f32>,
+}
+
+impl TurningLetterbox {
+    pub fn new(input: Size) -> Self {
+        let upright = Letterbox::new(Size::new(input.height, input.width));
+        Self { level: Letterbox::new(input), upright, staging: vec![0.0; 3 * input.area()] }
+    }
+
+    /// As [`Letterbox::fill`], but turned where that may be done and leaves less padding.
+    pub fn fill(&mut self, picture: &Picture, may_turn: bool, tensor: &mut [f32]) -> Placement {
+        let filled = |letterbox: &Letterbox| Placement::new(picture.size(), letterbox.input).scaled.area();
+        if !may_turn || filled(&self.level) >= filled(&self.upright) {
+            return self.level.fill(picture, tensor);
+        }
+        let place = self.upright.fill(picture, &mut self.staging);
+        let Size { width, height } = self.level.input;
+        for (from, to) in self.staging.chunks_exact(width * height).zip(tensor.chunks_exact_mut(width * height)) {
+            for (y, row) in to.chunks_exact_mut(width).enumerate() {
+                let column = from[y..].iter().step_by(height);
+                row.iter_mut().zip(column).for_each(|(out, value)| *out = *value);
+            }
+        }
+        Placement { is_turned: true, ..place }
     }
 }

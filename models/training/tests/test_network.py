@@ -11,6 +11,8 @@ from trepang_training.tisc import PARTS, Decoded, TiscNet
 
 PAPER_MILLIONS = {"n": 3.1, "s": 11.4, "m": 26.4, "l": 44.5, "x": 69.5, "x-p6": 99.1}
 
+LABELLED = torch.ones(2, 1, dtype=torch.bool)
+
 
 @pytest.mark.parametrize("size", PAPER_MILLIONS)
 def test_each_size_is_as_the_paper_gives_it(size):
@@ -30,7 +32,7 @@ def test_an_ablation_leaves_out_its_part_and_nothing_else(size, part):
     network = build({"size": size, "classes": ["sea_cucumber"], "without": [part]})
     box, index, known = torch.tensor([[10.0, 12, 50, 40]]), torch.zeros(1, dtype=torch.long), torch.ones(1)
     trunk = torch.linspace(15, 38, 5)[None, :, None].expand(1, 5, 2)
-    targets = Targets(index, index, box, trunk, known, known, index)
+    targets = Targets(index, index, box, trunk, known, known, index, LABELLED)
     terms = weighted_losses(network, torch.rand(2, 3, 64, 64), targets, 0.1 * (part != "endpoints"))
     sum(terms.values()).backward()
     kinds = [type(module) for module in network.modules()]
@@ -64,7 +66,7 @@ def test_a_box_without_a_trunk_trains_only_the_box(animals):
     box = torch.tensor([[10.0, 12, 50, 40]])[:animals]
     terms = losses(
         network(torch.rand(2, 3, 64, 64)),
-        Targets(index, index, box, unknown.expand(2, 5, -1).permute(2, 1, 0), unknown, unknown, index - 1),
+        Targets(index, index, box, unknown.expand(2, 5, -1).permute(2, 1, 0), unknown, unknown, index - 1, LABELLED),
     )
     sum(terms.values()).backward()
     assert (terms["box"] > 0) == bool(animals) and terms["class"] > 0 and terms["sampling"] == terms["endpoints"] == 0

@@ -13,9 +13,9 @@ from trepang_training.o2r import BothBranches, O2RNet
 from trepang_training.o2r_loss import balanced, o2r_losses
 from trepang_training.paste import body_points
 from trepang_training.regions import Anchored, pool, propose
-from trepang_training.samples import Crops
+from trepang_training.samples import Crops, Mix
 from trepang_training.scenes import SCENES
-from trepang_training.targets import collate
+from trepang_training.targets import Sample, collate
 
 
 @pytest.mark.parametrize(("depth", "millions"), [(18, 11.2), (50, 23.5), (101, 42.5)])
@@ -48,17 +48,17 @@ def test_half_of_the_sample_is_occlusion_cases():
 
 
 def test_the_hidden_share_is_the_part_of_the_trunk_that_a_paste_changed(worms):
-    crops = Crops(read_sets([worms / "coco.json"], "train"), SCENES["seabed"], (128, 96), 160, 1, seed=0)
+    crops = Crops(read_sets([worms / "coco.json"], "train"), [], SCENES["seabed"], (128, 96), 160, Mix(1), seed=0)
     covered = 0
     for seed in range(60):
         rng = np.random.default_rng(seed)
-        animals = crops.view((160, 160), rng)[1][:1]
+        animals = crops.view(*crops.subject(rng), (160, 160), rng)[1][:1]
         blank = np.full((160, 160, 3), 40, np.uint8)
         crops.cover_some(blank, animals, rng)
         if len(animals) == 2:
             x, y = np.int32(np.rint(body_points(animals[0]))).clip(0, 159).T
             assert (blank[y, x, 0] > 120).mean() == pytest.approx(animals[0].hidden, abs=0.12)
-            targets = collate([(blank, []), (blank, animals)], ["sea_cucumber"])[1]
+            targets = collate([Sample(blank, some, frozenset()) for some in ([], animals)], ["sea_cucumber"])[1]
             assert targets.cover.tolist() == [1 if animals[0].hidden >= 0.12 else -1, -1]
             covered += animals[0].hidden >= 0.12
     assert covered > 10
@@ -67,7 +67,7 @@ def test_the_hidden_share_is_the_part_of_the_trunk_that_a_paste_changed(worms):
 def test_of_two_overlapping_boxes_the_smaller_is_behind_and_trains_the_occludee_branch():
     torch.manual_seed(0)
     pair = [Animal("apple", np.float32(box)) for box in ([10, 10, 50, 50], [30, 12, 62, 46], [70, 70, 90, 90])]
-    images, targets = collate([(np.zeros((96, 96, 3), np.uint8), pair)] * 2, ["apple"])
+    images, targets = collate([Sample(np.zeros((96, 96, 3), np.uint8), pair, frozenset())] * 2, ["apple"])
     assert targets.cover.tolist() == [-1, 0, -1, -1, 3, -1] and targets.hidden.isnan().tolist()[:3] == [
         True,
         True,

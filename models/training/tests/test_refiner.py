@@ -14,7 +14,7 @@ def test_the_shipped_refiner_finds_the_tips_of_bodies_that_it_never_saw(worms):
     for animal in (photo.animals[0] for photo in photos if photo.animals[0].trunk is not None):
         # These trunks end where the worm's round caps begin.
         animal.trunk = animal.trunk[2] + (animal.trunk - animal.trunk[2]) * 1.2
-    stacks, truth = collate_strips([Strips(photos, 0)[index] for index in range(40)])
+    stacks, truth = collate_strips([Strips(photos, [], 0, 0)[index] for index in range(40)])
     session, whole = onnxruntime.InferenceSession(Path(__file__).parents[2] / "refiner.onnx"), truth.cut == 0
     points = np.concatenate([session.run(None, {"images": stack[None].numpy() / 255})[0] for stack in stacks[whole]])
     true_tips = truth.points[whole].numpy()[:, [0, -1], 0]

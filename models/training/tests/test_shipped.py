@@ -4,7 +4,7 @@ import onnx
 import pytest
 
 FOLDER = Path(__file__).parents[2]
-FOR_GPUS = [FOLDER / f"{name}.onnx" for name in ("tisc", "o2r", "o2r-apple")]
+FOR_GPUS = [FOLDER / f"{name}.onnx" for name in ("tisc", "second-look", "o2r", "o2r-apple")]
 # Before adding to this, find the operator in onnx-tensorrt's docs/operators.md for TensorRT 10.0.
 TENSORRT_OPERATORS = """
 Abs Add AveragePool Cast Clip Concat Conv Div Exp Flatten Gather GatherElements Gemm Greater GreaterOrEqual
@@ -14,7 +14,7 @@ Relu Reshape Resize Sigmoid Slice Softmax Split Sqrt Sub TopK Transpose Unsqueez
 
 
 def test_the_shipped_models_fit_their_budget():
-    assert 0 < sum(model.stat().st_size for model in (*FOLDER.glob("*.onnx"), *FOLDER.glob("*.pt"))) < 40e6
+    assert 0 < sum(model.stat().st_size for model in (*FOLDER.glob("*.onnx"), *FOLDER.glob("*.pt"))) < 60e6
 
 
 @pytest.mark.parametrize("path", FOR_GPUS, ids=lambda path: path.name)

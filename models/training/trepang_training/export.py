@@ -134,7 +134,8 @@ def fold_constants(graph: bytes) -> onnx.ModelProto:
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
     with tempfile.TemporaryDirectory() as folder:
         options.optimized_model_filepath = f"{folder}/folded.onnx"
-        onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        # That fusion would hide the matrix products that are to be quantised.
+        onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"], disabled_optimizers=["MatMulAddFusion"])
         model = onnx.load(options.optimized_model_filepath)
     del model.opset_import[:]
     model.opset_import.append(onnx.helper.make_opsetid("", OPSET))

@@ -9,6 +9,7 @@ use super::{between, texture::Colour};
 
 /// Divides by four and by nineteen, for control points and for reported points.
 pub const AXIS_POINTS: usize = 77;
+pub const SPHERES_IN_A_PAPILLA: u32 = 6;
 
 #[derive(Clone, Copy)]
 pub struct Sphere {
@@ -82,7 +83,12 @@ impl Body {
                 let angle: f64 = row + between(rng, -0.2, 0.2);
                 let (outwards, on) = (side * angle.sin() + Point::z() * angle.cos(), trunk[index]);
                 let base = Sphere { centre: on.centre + outwards * 0.92 * on.radius, radius: 0.22 * on.radius, ..on };
-                spheres.extend(spine(base, outwards * on.radius * spininess * between(rng, 0.6, 1.2), tip_colour, 6));
+                spheres.extend(spine(
+                    base,
+                    outwards * on.radius * spininess * between(rng, 0.6, 1.2),
+                    tip_colour,
+                    SPHERES_IN_A_PAPILLA,
+                ));
             }
         }
         let shadows = trunk.into_iter().skip(8).step_by(10).collect();

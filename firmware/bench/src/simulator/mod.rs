@@ -4,6 +4,7 @@ mod bodies;
 mod export;
 mod formats;
 mod render;
+mod skins;
 mod texture;
 mod truth;
 

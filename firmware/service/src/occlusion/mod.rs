@@ -7,7 +7,7 @@ mod verdicts;
 mod worker;
 
 use anyhow::{Context, Result};
-use trepang_infer::Detector;
+use trepang_infer::{Detector, InferError};
 use trepang_vision::{
     MAX_ANIMALS,
     geometry::{Bounds, Pixel, Size},
@@ -19,9 +19,9 @@ pub use verdicts::Traced;
 use verdicts::{Comparison, Verdict};
 use worker::{Job, Worker};
 
-use crate::pipeline::Frame;
+use crate::{looks::Looks, pipeline::Frame};
 
-/// A track that no check scores this high is not an animal.
+/// O2RNet has seen a track's animal if it scores it this high.
 const SEEN: f32 = 0.4;
 const INTERVAL_S: f64 = 0.65;
 /// A routine check has this long to answer. A new track's is wanted at once.
@@ -106,14 +106,20 @@ impl Occlusion {
         &self.findings
     }
 
-    pub fn step(&mut self, frame: &Frame, traced: impl Iterator<Item = Traced> + Clone, tracker: &mut Tracker) {
+    pub fn step(
+        &mut self,
+        frame: &Frame,
+        traced: impl Iterator<Item = Traced> + Clone,
+        tracker: &mut Tracker,
+        mut looks: Option<&mut Looks>,
+    ) {
         self.slide += tracker.slide();
         let is_new = |tracker: &Tracker| {
             traced.clone().any(|traced| traced.measured && tracker.cover(traced.track) == Some(Cover::Unchecked))
         };
         let since_s = frame.time_s - self.asked_s;
         if frame.time_s >= self.due_s || since_s >= LEAST_GAP_S && is_new(tracker) {
-            self.collect(tracker);
+            self.collect(tracker, looks.as_deref_mut());
         }
         let is_urgent = since_s >= LEAST_GAP_S && is_new(tracker);
         let Some(mut job) = self.job.take_if(|_| is_urgent || since_s >= INTERVAL_S) else { return };
@@ -124,34 +130,32 @@ impl Occlusion {
         (self.asked_s, self.slide) = (frame.time_s, Pixel::zeros());
         self.due_s = frame.time_s + if is_urgent { 0.0 } else { DELAY_S };
         if is_urgent {
-            self.collect(tracker);
+            self.collect(tracker, looks);
         }
     }
 
     /// Takes the answer that is outstanding, if there is one.
-    pub fn collect(&mut self, tracker: &mut Tracker) {
+    pub fn collect(&mut self, tracker: &mut Tracker, looks: Option<&mut Looks>) {
         let answer = match (&self.job, self.pace) {
             (Some(_), _) => return,
             (None, Pace::Replay) => self.worker.answers.next(),
             (None, Pace::Live) => self.worker.answers.take_now(),
         };
         if let Some(job) = &answer {
-            self.faults.set(Faults::MODEL_FAILED, job.failed);
             self.findings.clear();
-            if !job.failed {
-                self.apply(job, tracker);
-            }
+            let has_failed = job.failed || self.apply(job, tracker, looks).is_err();
+            self.faults.set(Faults::MODEL_FAILED, has_failed);
         }
         self.job = answer;
     }
 
-    fn apply(&mut self, job: &Job, tracker: &mut Tracker) {
+    fn apply(&mut self, job: &Job, tracker: &mut Tracker, mut looks: Option<&mut Looks>) -> Result<(), InferError> {
         let comparison = Comparison::new(&self.traced, &job.found, self.class);
         let cover_in = |verdict| if let Verdict::Covered(cover) = verdict { cover } else { None };
         for (index, &Traced { track, bounds, measured, cut_off, .. }) in self.traced.iter().enumerate() {
             let (verdict, score) = (comparison.verdict(index), comparison.score(index));
             let (is_sure, is_fragment) = (score >= self.sure_score, verdict == Verdict::Fragment);
-            tracker.second_opinion(track, Opinion { is_seen: score >= self.seen_score, is_sure, is_fragment });
+            tracker.add_opinion(track, Opinion { is_seen: score >= self.seen_score, is_sure, is_fragment });
             if !cut_off && (measured || verdict != Verdict::Clear) {
                 tracker.check(track, verdict != Verdict::Clear);
             }
@@ -159,8 +163,15 @@ impl Occlusion {
         }
         for (found, verdict) in comparison.untraced().take(MAX_ANIMALS) {
             let (score, bounds) = (found.score, found.bounds);
-            let candidate = Candidate { bounds: bounds.shifted(self.slide), score, is_sure: score >= self.sure_score };
-            let track = tracker.sight_untraced(candidate, |id| self.findings.iter().any(|other| other.track == id));
+            let candidate = Candidate::new(bounds.shifted(self.slide), score, self.sure_score);
+            let is_taken = |id| self.findings.iter().any(|other| other.track == id);
+            let Some(track) = tracker.sight_untraced(candidate, is_taken) else { continue };
+            if let Some((looks, picture)) = looks.as_deref_mut().zip(job.picture.picture()) {
+                looks.consider(track, &picture, &bounds, tracker)?;
+            }
+            if tracker.is_doubted(track) {
+                continue;
+            }
             let mut flags = Flags::NO_TRUNK;
             flags.set(Flags::COVERED, verdict != Verdict::Clear);
             tracker.observe(track, Err(flags));
@@ -169,5 +180,6 @@ impl Occlusion {
             }
             self.findings.push(Finding { track, score, bounds, cover: cover_in(verdict), untraced: Some(flags) });
         }
+        Ok(())
     }
 }

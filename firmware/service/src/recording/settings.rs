@@ -39,14 +39,15 @@ impl fmt::Display for Identity {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Models {
     pub model: Option<Identity>,
+    pub second_look_model: Option<Identity>,
     pub occlusion_model: Option<Identity>,
     pub refine_model: Option<Identity>,
     pub curves: Option<Identity>,
 }
 
 impl Models {
-    pub fn networks(&self) -> [Option<&Identity>; 3] {
-        [&self.model, &self.occlusion_model, &self.refine_model].map(Option::as_ref)
+    pub fn networks(&self) -> [Option<&Identity>; 4] {
+        [&self.model, &self.second_look_model, &self.occlusion_model, &self.refine_model].map(Option::as_ref)
     }
 }
 
@@ -110,9 +111,15 @@ impl Settings {
 
     /// Labels and values, for people.
     pub fn summary(&self) -> Result<Vec<(&'static str, String)>> {
-        let (rig, Models { model, occlusion_model, refine_model, curves }) = (self.rig()?, &self.models);
-        let named =
-            [("Model", model), ("Refiner", refine_model), ("Occlusion model", occlusion_model), ("Curves", curves)];
+        let (rig, Models { model, second_look_model, occlusion_model, refine_model, curves }) =
+            (self.rig()?, &self.models);
+        let named = [
+            ("Model", model),
+            ("Second look", second_look_model),
+            ("Refiner", refine_model),
+            ("Occlusion model", occlusion_model),
+            ("Curves", curves),
+        ];
         let named = named.into_iter().filter_map(|(label, identity)| Some((label, identity.as_ref()?.to_string())));
         let camera =
             format!("eyes of {}, {:.1} mm apart, focal length {:.1} px", rig.size, rig.baseline(), rig.left.focal.x);

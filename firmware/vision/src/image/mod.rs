@@ -164,9 +164,11 @@ impl<'a> Plane<'a> {
         std::hint::black_box(touched);
     }
 
-    fn columns(&self, first_pixel: usize, pixels: usize) -> Self {
-        let size = Size::new(pixels.div_ceil(self.cell.width), self.size.height);
-        Self { bytes: &self.bytes[first_pixel / self.cell.width * self.step..], size, ..*self }
+    /// The part with this top left pixel and this size in pixels.
+    fn part(&self, [left, top]: [usize; 2], pixels: Size) -> Self {
+        let size = Size::new(pixels.width.div_ceil(self.cell.width), pixels.height.div_ceil(self.cell.height));
+        let start = top / self.cell.height * self.stride + left / self.cell.width * self.step;
+        Self { bytes: &self.bytes[start..], size, ..*self }
     }
 }
 
@@ -232,8 +234,26 @@ impl<'a> Picture<'a> {
     /// The left and right eyes of a side-by-side picture, if its width is even.
     pub fn halves(&self) -> Option<[Self; 2]> {
         let half = self.size().width / 2;
-        let eye = |first| Self { planes: self.planes.map(|plane| plane.columns(first, half)), ..*self };
+        let eye = |left| self.part([left, 0], Size::new(half, self.size().height));
         self.size().width.is_multiple_of(2).then(|| [eye(0), eye(half)])
+    }
+
+    /// A part around `centre`. It slides to stay within the picture, and shrinks only if the picture is smaller.
+    pub fn window(&self, centre: Pixel, size: Size) -> Self {
+        let (whole, chroma) = (self.size(), self.planes[1].cell);
+        let size = Size::new(size.width.clamp(1, whole.width), size.height.clamp(1, whole.height));
+        // It starts on a whole chroma sample, so that colour stays in place.
+        let start = |centre: f64, side: usize, whole: usize, cell: usize| {
+            let first = (centre + 0.5 - side as f64 / 2.0).round() as usize;
+            first.min(whole - side) / cell * cell
+        };
+        let left = start(centre.x, size.width, whole.width, chroma.width);
+        let top = start(centre.y, size.height, whole.height, chroma.height);
+        self.part([left, top], size)
+    }
+
+    fn part(&self, corner: [usize; 2], size: Size) -> Self {
+        Self { planes: self.planes.map(|plane| plane.part(corner, size)), ..*self }
     }
 
     pub(crate) fn colours(&self) -> Colours {

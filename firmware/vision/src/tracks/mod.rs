@@ -1,7 +1,9 @@
 //! Follows animals from frame to frame, so that each gives one record.
 
+mod evidence;
 mod track;
 
+pub use evidence::{Evidence, Opinion, log_odds};
 use track::Track;
 use trepang_wire::Flags;
 
@@ -18,9 +20,10 @@ use crate::{
 pub const MAX_TRACKS: usize = 4 * MAX_ANIMALS;
 /// The most tracks that can end in one frame.
 pub const MAX_ENDED: usize = MAX_TRACKS + 3 * MAX_ANIMALS;
-/// A detection needs this score to start a track. Weaker ones only keep a track going.
-pub const STARTING_SCORE: f32 = 0.35;
-const CONFIRMING_SIGHTINGS: u32 = 3;
+/// After this many sightings, a track has first claim on a box.
+const ESTABLISHED_SIGHTINGS: u32 = 3;
+/// A box that comes this near the picture's edge, as a share of its own size, may show only a part of the body.
+const NEAR_EDGE: f64 = 0.02;
 /// A track ends once it has been missed for both this long and this many frames.
 pub const PATIENCE_S: f64 = 1.5;
 const PATIENCE_FRAMES: u32 = 2;
@@ -44,17 +47,14 @@ pub struct Animal {
 pub struct Candidate {
     pub bounds: Bounds,
     pub score: f32,
-    /// A track needs some such sightings to be an animal.
-    pub is_sure: bool,
+    /// Its log odds above the score that its model is sure of.
+    pub margin: f32,
 }
 
-/// What the occlusion network makes of a track's animal.
-#[derive(Clone, Copy)]
-pub struct Opinion {
-    pub is_seen: bool,
-    pub is_sure: bool,
-    /// It is a part of another track's animal.
-    pub is_fragment: bool,
+impl Candidate {
+    pub fn new(bounds: Bounds, score: f32, sure_score: f32) -> Self {
+        Self { bounds, score, margin: log_odds(score) - log_odds(sure_score) }
+    }
 }
 
 /// A track after one more frame.
@@ -70,6 +70,8 @@ pub struct Tracker {
     frame: Bounds,
     /// How a new track starts.
     first_cover: Cover,
+    /// A detection needs this score to start a track. Weaker ones only keep a track going.
+    starting_score: f32,
     tracks: Vec<Track>,
     /// Overlap, track and candidate.
     pairs: Vec<(f64, usize, usize)>,
@@ -83,10 +85,11 @@ pub struct Tracker {
 }
 
 impl Tracker {
-    pub fn new(size: Size, first_cover: Cover) -> Self {
+    pub fn new(size: Size, first_cover: Cover, starting_score: f32) -> Self {
         Self {
             frame: size.bounds(),
             first_cover,
+            starting_score,
             tracks: Vec::with_capacity(MAX_TRACKS),
             pairs: Vec::with_capacity(MAX_TRACKS * MAX_ANIMALS),
             ended: Vec::with_capacity(MAX_ENDED),
@@ -103,7 +106,7 @@ impl Tracker {
         self.ended.clear();
         (self.time_s, self.frames) = (time_s, self.frames.saturating_add(1));
         self.slide = slide.unwrap_or(self.slide);
-        self.end_where(CONFIRMING_SIGHTINGS, |track| {
+        self.end_where(|track| {
             track.expected.is_some() && track.missed >= PATIENCE_FRAMES && time_s - track.last_seen_s > PATIENCE_S
         });
         for track in &mut self.tracks {
@@ -117,10 +120,11 @@ impl Tracker {
         let candidates = &candidates[..candidates.len().min(MAX_ANIMALS)];
         self.pairs.clear();
         for (index, track) in self.tracks.iter().enumerate() {
-            let overlaps = candidates.iter().map(|candidate| track.overlap(&candidate.bounds, &self.frame));
+            let overlaps = candidates.iter().map(|candidate| track.fit(&candidate.bounds, &self.frame));
             let close = overlaps.enumerate().filter(|(_, overlap)| *overlap >= LEAST_OVERLAP);
             // An established track has first claim, or a stray second box would take its animal from it.
-            let seniority = if track.sightings >= CONFIRMING_SIGHTINGS { 0.25 } else { 0.0 };
+            let is_established = track.evidence.sightings() >= ESTABLISHED_SIGHTINGS && !track.evidence.is_doubted();
+            let seniority = if is_established { 0.25 } else { 0.0 };
             self.pairs.extend(close.map(|(candidate, overlap)| (overlap + seniority, index, candidate)));
         }
         self.pairs.sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
@@ -128,44 +132,74 @@ impl Tracker {
         for &(_, track, candidate) in &self.pairs {
             let (track, seen) = (&mut self.tracks[track], candidates[candidate].bounds);
             if ids[candidate].is_none() && track.missed > 0 {
-                let surprise = track.expected.map(|bounds| seen.centre() - bounds.clipped(&self.frame).centre());
-                track.parallax += surprise.unwrap_or_default() * (0.3 / f64::from(track.missed));
-                (track.expected, track.missed, ids[candidate]) = (Some(seen), 0, Some(track.id));
+                track.follow(&seen, &self.frame);
+                ids[candidate] = Some(track.id);
             }
         }
         for (id, candidate) in ids.iter_mut().zip(candidates) {
-            if id.is_none() && candidate.score >= STARTING_SCORE {
+            if id.is_none() && candidate.score >= self.starting_score {
                 *id = Some(self.open_next(candidate.bounds));
             }
+            let time_s = self.time_s;
             if let Some(track) = id.and_then(|id| self.track_mut(id)) {
-                track.add_sure(candidate.is_sure, 1);
+                track.last_seen_s = time_s;
+                track.evidence.add_traced(candidate.margin);
+            }
+        }
+        for track in self.tracks.iter_mut().filter(|track| track.missed > 0) {
+            if track.expected.is_some_and(|expected| self.frame.inset(expected.centre()) > 0.0) {
+                track.evidence.add_miss();
             }
         }
         ids
     }
 
     /// Gives a track to an animal that only the occlusion check saw. `is_taken` names those that it saw otherwise.
-    pub fn sight_untraced(&mut self, candidate: Candidate, is_taken: impl Fn(u32) -> bool) -> u32 {
+    ///
+    /// `None` if the box is on an animal that is taken, or on a part of one.
+    pub fn sight_untraced(&mut self, candidate: Candidate, is_taken: impl Fn(u32) -> bool) -> Option<u32> {
+        if self.tracks.iter().any(|track| is_taken(track.id) && track.holds(&candidate.bounds)) {
+            return None;
+        }
         let free = self.tracks.iter().filter(|track| !is_taken(track.id));
-        let fits = free.map(|track| (track.overlap(&candidate.bounds, &self.frame), track.id));
+        let fits = free.map(|track| (track.fit(&candidate.bounds, &self.frame), track.id));
         let best = fits.filter(|fit| fit.0 >= LEAST_OVERLAP).max_by(|a, b| a.0.total_cmp(&b.0));
         let id = best.map_or_else(|| self.open_next(candidate.bounds), |(_, id)| id);
-        if let Some(track) = self.track_mut(id) {
-            track.expected = if track.missed > 0 { Some(candidate.bounds) } else { track.expected };
-            // Checks are far apart, so each counts twice.
-            (track.sightings, track.was_seen) = (track.sightings.saturating_add(1), true);
-            track.add_sure(candidate.is_sure, 2);
+        let track = self.track_mut(id)?;
+        if track.missed > 0 && !track.holds(&candidate.bounds) {
+            track.expected = Some(candidate.bounds);
         }
-        id
+        track.evidence.add_untraced(candidate.margin);
+        Some(id)
     }
 
-    pub fn second_opinion(&mut self, id: u32, Opinion { is_seen, is_sure, is_fragment }: Opinion) {
+    pub fn add_opinion(&mut self, id: u32, opinion: Opinion) {
         if let Some(track) = self.track_mut(id) {
-            track.add_sure(is_sure, 2);
-            track.was_seen |= is_seen;
-            track.opinions = track.opinions.saturating_add(1);
-            track.fragment_votes = track.fragment_votes.saturating_add(if is_fragment { 1 } else { -1 });
+            track.evidence.add_opinion(opinion);
         }
+    }
+
+    /// Takes the second look's log odds for a box of this track.
+    pub fn add_look(&mut self, id: u32, log_odds: f32, bounds: &Bounds) {
+        let room = self.frame.inset(bounds.min).min(self.frame.inset(bounds.max));
+        let time_s = self.time_s;
+        if let Some(track) = self.track_mut(id) {
+            track.evidence.add_look(log_odds, room < NEAR_EDGE * bounds.extent().max());
+            track.looked_s = Some(time_s);
+        }
+    }
+
+    pub fn evidence(&self, id: u32) -> Option<&Evidence> {
+        Some(&self.track(id)?.evidence)
+    }
+
+    pub fn looked_s(&self, id: u32) -> Option<f64> {
+        self.track(id)?.looked_s
+    }
+
+    /// Such a track is followed, but not measured or reported.
+    pub fn is_doubted(&self, id: u32) -> bool {
+        self.evidence(id).is_some_and(Evidence::is_doubted)
     }
 
     pub fn check(&mut self, id: u32, is_covered: bool) {
@@ -256,29 +290,31 @@ impl Tracker {
     /// Adds this frame's result to a track.
     pub fn observe(&mut self, id: u32, result: Result<View, Flags>) -> Option<Observed> {
         let (time_s, track) = (self.time_s, self.track_mut(id)?);
-        (track.last_seen_s, track.missed, track.sightings) = (time_s, 0, track.sightings.saturating_add(1));
+        track.last_seen_s = time_s;
+        track.missed = 0;
         let view = track.views.add(result);
         let is_first_length = view.is_ok() && !std::mem::replace(&mut track.had_length, true);
         Some(Observed { view, so_far: track.views.estimate().ok(), is_first_length })
     }
 
     pub fn end(&mut self, id: u32) {
-        self.end_where(CONFIRMING_SIGHTINGS, |track| track.id == id);
+        self.end_where(|track| track.id == id);
     }
 
-    /// Ends every track. In an input too short to confirm one, being in every frame is enough.
+    /// Ends every track.
     pub fn finish(&mut self) {
         self.ended.clear();
-        self.end_where(CONFIRMING_SIGHTINGS.min(self.frames), |_| true);
+        self.end_where(|_| true);
     }
 
     pub fn ended(&self) -> &[Animal] {
         &self.ended
     }
 
-    fn end_where(&mut self, least_sightings: u32, is_over: impl Fn(&Track) -> bool) {
+    fn end_where(&mut self, is_over: impl Fn(&Track) -> bool) {
+        let is_only_frame = self.frames <= 1;
         let over = self.tracks.extract_if(.., |track| is_over(track));
-        self.ended.extend(over.filter(|track| track.is_animal(least_sightings)).map(|track| {
+        self.ended.extend(over.filter(|track| track.is_animal(is_only_frame)).map(|track| {
             let (estimate, views) = (track.views.estimate(), track.views.count());
             let (estimate, flags) = (estimate.ok(), estimate.err().unwrap_or_default());
             Animal { track: track.id, first_seen_s: track.first_seen_s, estimate, views, flags }

@@ -1,5 +1,6 @@
 //! What is known of one animal while it is followed.
 
+use super::{LEAST_OVERLAP, evidence::Evidence};
 use crate::{
     correction::Corrections,
     geometry::{Bounds, Pixel},
@@ -7,7 +8,12 @@ use crate::{
     views::Views,
 };
 
-const MOST_SURE_WANTED: u32 = 4;
+/// A box with this share inside another is on the same animal, or on a part of it.
+const WITHIN: f64 = 0.75;
+/// No change of view shrinks a box to this share of its area from one frame to the next.
+const SMALL_PART: f64 = 0.4;
+/// The share of each surprise in a box's place that goes into its track's own movement.
+const PARALLAX_GAIN: f64 = 0.3;
 
 #[derive(Debug, Default)]
 pub struct Track {
@@ -18,16 +24,11 @@ pub struct Track {
     pub parallax: Pixel,
     pub first_seen_s: f64,
     pub last_seen_s: f64,
-    pub sightings: u32,
-    /// Sightings with a score that the model is sure of.
-    pub sure: u32,
+    /// When the second look last saw it.
+    pub looked_s: Option<f64>,
     pub had_length: bool,
-    /// How often the occlusion network has looked, and whether it ever saw an animal here.
-    pub opinions: u32,
-    pub was_seen: bool,
     pub missed: u32,
-    /// Checks that found it to be a part of another track's animal, less those that did not.
-    pub fragment_votes: i32,
+    pub evidence: Evidence,
     pub views: Views,
     pub corrections: Corrections,
     /// Where stereo last found it, and in which frame it last searched every depth.
@@ -35,25 +36,34 @@ pub struct Track {
 }
 
 impl Track {
-    pub fn is_animal(&self, least_sightings: u32) -> bool {
-        let is_disputed = self.fragment_votes > 0 || self.opinions >= 2 && !self.was_seen;
-        self.expected.is_none() || self.sure >= self.sure_wanted() && self.sightings >= least_sightings && !is_disputed
+    pub fn is_animal(&self, is_only_frame: bool) -> bool {
+        let is_named = self.expected.is_none();
+        is_named || self.evidence.is_animal(self.corrections.show_a_body(), is_only_frame)
     }
 
-    /// Weed that is seen often enough will score well once. Less is asked of what stands clearly off the bed.
-    fn sure_wanted(&self) -> u32 {
-        if self.corrections.show_a_body() { 1 } else { self.sightings.div_ceil(3).clamp(1, MOST_SURE_WANTED) }
+    /// How well a box fits where this track should be. A box on a part of its animal just fits.
+    pub fn fit(&self, seen: &Bounds, frame: &Bounds) -> f64 {
+        let Some(expected) = self.expected else { return 0.0 };
+        // A margin lets a thin box survive a slide of its own width.
+        let margin = 0.1 * expected.extent().max();
+        let overlap = expected.clipped(frame).grown(margin).overlap(&seen.grown(margin));
+        if self.holds(seen) { overlap.max(LEAST_OVERLAP) } else { overlap }
     }
 
-    pub fn add_sure(&mut self, is_sure: bool, worth: u32) {
-        self.sure = self.sure.saturating_add(worth * u32::from(is_sure));
+    /// Moves to this frame's box. A box on a small part of the animal says nothing of where the whole is.
+    pub fn follow(&mut self, seen: &Bounds, frame: &Bounds) {
+        let Some(expected) = self.expected else { return };
+        let shown = expected.clipped(frame);
+        let is_part = self.holds(seen) && seen.area() < SMALL_PART * shown.area();
+        if !is_part {
+            self.parallax += (seen.centre() - shown.centre()) * (PARALLAX_GAIN / f64::from(self.missed));
+            self.expected = Some(*seen);
+        }
+        self.missed = 0;
     }
 
-    pub fn overlap(&self, seen: &Bounds, frame: &Bounds) -> f64 {
-        self.expected.map_or(0.0, |expected| {
-            // A margin lets a thin box survive a slide of its own width.
-            let margin = 0.1 * expected.extent().max();
-            expected.clipped(frame).grown(margin).overlap(&seen.grown(margin))
-        })
+    /// Whether a box lies on this track's animal.
+    pub fn holds(&self, part: &Bounds) -> bool {
+        !self.evidence.is_doubted() && self.expected.is_some_and(|whole| part.share_within(&whole) >= WITHIN)
     }
 }

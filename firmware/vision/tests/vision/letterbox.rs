@@ -54,3 +54,21 @@ fn every_format_and_scale_agrees_with_a_plain_reference() {
         }
     }
 }
+
+#[test]
+fn a_window_shows_the_pictures_own_pixels_and_never_leaves_it() {
+    let mut rng = fastrand::Rng::with_seed(2);
+    for format in [Format::Grey, Format::Rgb, Format::Yuyv, Format::Nv12, Format::Planar(Size::new(2, 2))] {
+        let layout = Layout::packed(Size::new(62, 41), format);
+        let bytes: Vec<u8> = (0..layout.bytes()).map(|_| rng.u8(..)).collect();
+        let picture = Picture::new(&bytes, layout).unwrap();
+        let known = picture.window(Pixel::new(29.5, 19.5), Size::new(20, 20));
+        assert_eq!(known.rgb_at(Pixel::new(7.0, 9.0)), picture.rgb_at(Pixel::new(27.0, 19.0)), "{format:?}");
+        for _ in 0..200 {
+            let (centre, side) = (Pixel::from_fn(|_, _| 200.0 * rng.f64() - 70.0), rng.usize(..90));
+            let window = picture.window(centre, Size::new(side, side));
+            assert_eq!(window.size(), Size::new(side.clamp(1, 62), side.clamp(1, 41)));
+            Letterbox::new(Size::new(16, 16)).fill(&window, &mut [0.0; 3 * 16 * 16]);
+        }
+    }
+}

@@ -5,6 +5,7 @@ mod bed;
 mod calibration;
 mod cameras;
 mod corrections;
+mod counting;
 mod letterbox;
 #[path = "../../../../tests/support/mutations.rs"]
 mod mutations;

@@ -16,17 +16,13 @@ fn view(length: f64) -> View {
 
 /// `frame` gives the centre, score and result of each detection.
 fn follow(frames: usize, slide: Pixel, frame: impl Fn(usize) -> Vec<(Pixel, f32, Result<View, Flags>)>) -> Vec<Animal> {
-    let (mut tracker, mut animals) = (Tracker::new(SIZE, Cover::Ignored), Vec::new());
+    let (mut tracker, mut animals) = (Tracker::new(SIZE, Cover::Ignored, 0.35), Vec::new());
     for index in 0..frames {
         tracker.advance(index as f64 / 15.0, Some(slide));
         let found = frame(index);
         let candidates: Vec<_> = found
             .iter()
-            .map(|&(centre, score, _)| Candidate {
-                bounds: Bounds::around([centre]).grown(30.0),
-                score,
-                is_sure: score > 0.5,
-            })
+            .map(|&(centre, score, _)| Candidate::new(Bounds::around([centre]).grown(30.0), score, 0.5))
             .collect();
         for (track, (_, _, result)) in tracker.associate(&candidates).into_iter().zip(found) {
             track.map(|track| tracker.observe(track, result));
@@ -54,7 +50,7 @@ fn a_flicker_or_a_weak_detection_is_no_animal_but_a_single_photo_is_enough() {
     assert_eq!(follow(10, Pixel::zeros(), |_| seen(0.2)), []);
     assert_eq!(follow(10, Pixel::zeros(), |_| seen(0.45)), []);
     assert_eq!(follow(10, Pixel::zeros(), |index| seen(if index < 2 { 0.6 } else { 0.2 })), []);
-    assert_eq!(follow(40, Pixel::zeros(), |index| seen(if index < 4 { 0.6 } else { 0.2 }))[0].views, 40);
+    assert_eq!(follow(40, Pixel::zeros(), |index| seen(if index % 4 > 0 { 0.7 } else { 0.2 }))[0].views, 39);
     assert_eq!(follow(1, Pixel::zeros(), |_| seen(0.9)).len(), 1);
 }
 
@@ -68,7 +64,7 @@ fn an_unmeasured_animal_is_counted_with_its_reason_and_a_revisit_is_new() {
 
 #[test]
 fn a_full_table_ends_old_tracks_and_loses_no_record() {
-    let (mut tracker, mut records) = (Tracker::new(SIZE, Cover::Ignored), 0);
+    let (mut tracker, mut records) = (Tracker::new(SIZE, Cover::Ignored, 0.35), 0);
     for id in 0..MAX_TRACKS as u32 + 10 {
         tracker.advance(f64::from(id), None);
         tracker.name(id);
