@@ -12,8 +12,8 @@ use trepang_vision::{
 
 #[derive(clap::Args)]
 pub struct CalibrationOptions {
-    /// A file from Trepang, ZED, OpenCV, Kalibr or Middlebury, or a folder that holds one, or an OpenCV or ROS pair.
-    /// Needed unless a recording is replayed
+    /// A file from Trepang, ZED, OAK, OpenCV, VIAME, MATLAB, Kalibr or Middlebury, or a folder that holds one
+    /// calibration, such as OpenCV's or ROS's several files. Needed unless a recording is replayed
     #[arg(long, value_name = "PATH")]
     pub calib: Option<PathBuf>,
     #[command(flatten)]
@@ -27,7 +27,7 @@ pub struct CalibrationOptions {
 
 #[derive(clap::Args)]
 pub struct UnitOption {
-    /// The unit of T in OpenCV's files: mm, cm, m, in, or the side of a chessboard square, such as 24.5mm
+    /// The unit of T in OpenCV's, VIAME's and MATLAB's files: mm, cm, m, in, or the side of a chessboard square, such as 24.5mm
     #[arg(long)]
     pub unit: Option<Unit>,
 }

@@ -112,10 +112,11 @@ impl CalibrationRecord {
 
 impl LensRecord {
     fn new(camera: &Camera) -> Self {
-        let (model, distortion) = match camera.distortion() {
-            Distortion::Rational { k, p } => ("rational", [&k[..2], &p, &k[2..]].concat()),
-            Distortion::Fisheye { k } => ("fisheye", k.to_vec()),
+        let model = match camera.distortion() {
+            Distortion::Rational { .. } | Distortion::Tilted { .. } => "rational",
+            Distortion::Fisheye { .. } => "fisheye",
         };
+        let distortion = camera.distortion().terms();
         Self { focal_px: camera.focal.into(), centre_px: camera.centre.into(), model, distortion }
     }
 }

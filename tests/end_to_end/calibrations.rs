@@ -9,7 +9,7 @@ use trepang_bench::simulator::OPTICS;
 use trepang_service::config::Config;
 use trepang_vision::{
     calibration::Calibration,
-    camera::{Camera, Distortion, Rig},
+    camera::{Camera, Rig},
     geometry::{Point, Size},
 };
 
@@ -24,8 +24,7 @@ fn matrix(Camera { focal, centre, .. }: &Camera) -> Vec<f64> {
 }
 
 fn terms(camera: &Camera) -> Vec<f64> {
-    let Distortion::Rational { k, p } = camera.distortion() else { panic!("a fisheye") };
-    [&k[..2], &p, &k[2..]].concat()
+    camera.distortion().terms()
 }
 
 fn rows(matrix: &Matrix3<f64>) -> Vec<f64> {
@@ -188,7 +187,7 @@ fn the_service_takes_its_unit_from_its_configuration_and_its_optics_from_our_own
 #[test]
 fn half_a_pair_two_calibrations_and_another_size_are_refused() {
     let pair = plain(&opencv_pair());
-    fails_saying(&["both files"], &mut inspect(&pair.path().join("intrinsics.yml"), &[]));
+    fails_saying(&["not R and T", "give a folder"], &mut inspect(&pair.path().join("intrinsics.yml"), &[]));
     fails_saying(&["about", "1920x1080"], &mut inspect(pair.path(), &["--unit", "25mm", "--size", "1920x1080"]));
     fails_saying(
         &["camchain.yaml, rig.json", "more than one"],

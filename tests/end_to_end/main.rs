@@ -1,11 +1,14 @@
 //! Tests that drive the real binary.
 #![cfg(test)]
 
+#[path = "../support/arrays.rs"]
+mod arrays;
 mod bad_input;
 mod bench;
 #[path = "../support/boards.rs"]
 mod boards;
 mod calibrate;
+mod calibration_files;
 mod calibrations;
 #[path = "../support/controller.rs"]
 mod controller;
@@ -17,6 +20,8 @@ mod harness;
 mod help;
 mod live;
 mod models;
+#[path = "../support/mutations.rs"]
+mod mutations;
 mod occlusion;
 #[path = "../support/onnx.rs"]
 mod onnx;

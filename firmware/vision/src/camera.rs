@@ -10,12 +10,33 @@ use crate::{
 /// OpenCV's two lens models.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Distortion {
-    Rational { k: [f64; 6], p: [f64; 2] },
-    Fisheye { k: [f64; 4] },
+    Rational {
+        k: [f64; 6],
+        p: [f64; 2],
+    },
+    /// The rational model with its thin-prism terms and the sensor's tilt, which OAK cameras are calibrated with.
+    Tilted {
+        k: [f64; 6],
+        p: [f64; 2],
+        prism: [f64; 4],
+        tilt_rad: [f64; 2],
+    },
+    Fisheye {
+        k: [f64; 4],
+    },
 }
 
 impl Distortion {
     pub const NONE: Self = Self::Rational { k: [0.0; 6], p: [0.0; 2] };
+
+    /// In OpenCV's order.
+    pub fn terms(&self) -> Vec<f64> {
+        match self {
+            Self::Rational { k, p } => [&k[..2], p, &k[2..]].concat(),
+            Self::Tilted { k, p, prism, tilt_rad } => [&k[..2], p, &k[2..], prism, tilt_rad].concat(),
+            Self::Fisheye { k } => k.to_vec(),
+        }
+    }
 
     fn apply(&self, ideal: Vector2<f64>) -> Vector2<f64> {
         let series = |terms: &[f64], x: f64| 1.0 + terms.iter().rev().fold(0.0, |sum, term| (sum + term) * x);
@@ -25,6 +46,10 @@ impl Distortion {
                 let shared = 2.0 * (p1 * ideal.y + p2 * ideal.x);
                 ideal * (series(&k[..3], squared) / series(&k[3..], squared) + shared)
                     + Vector2::new(*p2, *p1) * squared
+            }
+            &Self::Tilted { k, p, prism: [s1, s2, s3, s4], tilt_rad } => {
+                let prism = Vector2::new(s1 + s2 * squared, s3 + s4 * squared) * squared;
+                on_tilted_sensor(Self::Rational { k, p }.apply(ideal) + prism, tilt_rad)
             }
             Self::Fisheye { k } => {
                 let radius = squared.sqrt().max(1e-12);
@@ -41,6 +66,13 @@ impl Distortion {
         let sound = (1..1200).take_while(|&step| (1e-9..8.0 * STEP).contains(&(radius(step) - radius(step - 1))));
         sound.count().saturating_sub(2).max(1) as f64 * STEP
     }
+}
+
+fn on_tilted_sensor(point: Vector2<f64>, [about_x, about_y]: [f64; 2]) -> Vector2<f64> {
+    let (sin_x, cos_x) = about_x.sin_cos();
+    let (sin_y, cos_y) = about_y.sin_cos();
+    let depth = sin_y * point.x - cos_y * sin_x * point.y + cos_y * cos_x;
+    Vector2::new(cos_x * point.x, cos_y * point.y - sin_x * sin_y * point.x) / depth
 }
 
 #[derive(Clone, Copy, Debug)]

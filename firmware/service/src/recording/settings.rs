@@ -131,8 +131,8 @@ fn describe(rig: &Rig) -> Value {
     let matrix = |Camera { focal, centre, .. }: Camera| [focal.x, 0.0, centre.x, 0.0, focal.y, centre.y, 0.0, 0.0, 1.0];
     let [(model, left_terms), (right_model, right_terms)] =
         [rig.left, rig.right].map(|camera| match camera.distortion() {
-            Distortion::Rational { k, p } => ("rational_polynomial", [&k[..2], &p, &k[2..]].concat()),
             Distortion::Fisheye { k } => ("fisheye", k.to_vec()),
+            rational => ("rational_polynomial", rational.terms()),
         });
     // The form has one model for both lenses. A rig with two must be refused when it is read, and not misread.
     let model = if model == right_model { model } else { "one of each kind" };

@@ -21,7 +21,7 @@ pub fn calibration(file: &Storage) -> Result<Calibration, CalibrationError> {
     }
     let rotation = matrices::rotation(pose.fixed_view::<3, 3>(0, 0).into(), source)?;
     let translation = pose.column(3).xyz() * Unit::METRE.millimetres();
-    Calibration::of_either_order("Kalibr", Rig { left, right, rotation, translation, size }, right_size)
+    Calibration::of_either_order("Kalibr", Unit::METRE, Rig { left, right, rotation, translation, size }, right_size)
 }
 
 fn camera(file: &Storage, name: &str) -> Result<(Camera, Size), CalibrationError> {

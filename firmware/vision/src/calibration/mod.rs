@@ -2,8 +2,10 @@
 
 mod entries;
 mod kalibr;
+mod lenses;
 mod matrices;
 mod middlebury;
+mod oak;
 mod opencv;
 mod parts;
 mod plausibility;
@@ -15,23 +17,51 @@ mod zed;
 use std::fmt::Display;
 
 use entries::Entries;
-pub use parts::Part;
+pub use parts::{Part, Side};
+pub use storage::Array;
 use storage::Storage;
 pub use unit::Unit;
 pub use zed::MODES as ZED_MODES;
 
 use crate::{camera::Rig, geometry::Size, optics::Optics};
 
+const DIALECTS: &str = "ZED, OAK, OpenCV, VIAME, MATLAB, ROS, Kalibr or Middlebury";
+
 #[derive(Debug, thiserror::Error, PartialEq)]
 pub enum CalibrationError {
-    #[error("it holds no stereo calibration in the form of ZED, OpenCV, ROS, Kalibr or Middlebury")]
-    UnknownDialect,
+    #[error("it holds no stereo calibration in the form of {DIALECTS}")]
+    NoCalibration,
+    #[error(
+        "it has {keys}, and so no stereo calibration in the form of {DIALECTS}; \
+         OpenCV's results are read if they are saved as K1, D1, K2, D2, R and T"
+    )]
+    UnknownDialect { keys: String },
+    #[error(
+        "it holds a MATLAB object, or its fields, whose conventions are not OpenCV's. Export it in MATLAB R2021b or \
+         later: `[K1,D1,K2,D2,R,T] = stereoParametersToOpenCV(stereoParams); \
+         save('rig.mat','K1','D1','K2','D2','R','T','-v7')`"
+    )]
+    MatlabObject,
+    #[error("it is an OAK camera's, but {0}")]
+    Oak(String),
     #[error("it is not a ZED or Middlebury file, nor sound YAML, JSON or XML: {0}")]
     Syntax(String),
     #[error("it is nested deeper than the limit of {0} levels")]
     TooDeep(usize),
-    #[error("it holds {0}; give a folder with both files of the pair")]
+    #[error("it holds {0}; give a folder with all of the calibration's files")]
     Half(&'static str),
+    #[error(
+        "the names of its single cameras' files do not say which is the left and which the right; \
+         put `left` in the name of one and `right` in the other"
+    )]
+    NoSides,
+    #[error(
+        "it holds more than one calibration, for {one} and {other} differ in {what}; \
+         name a file that holds a whole calibration, or move the stale one away"
+    )]
+    Contradiction { one: String, other: String, what: &'static str },
+    #[error("{file}: {cause}")]
+    InFile { file: String, cause: Box<Self> },
     #[error("it holds more than one calibration; name one file, or give a pair a folder of its own")]
     Several,
     #[error("{0} is missing")]
@@ -41,7 +71,7 @@ pub enum CalibrationError {
     #[error("{key} {problem}")]
     BadValue { key: String, problem: String },
     #[error(
-        "OpenCV does not say in what unit the cameras are {baseline:.4} apart: give --unit (`unit` in a configuration) \
+        "it does not say in what unit the cameras are {baseline:.4} apart: give --unit (`unit` in a configuration) \
          as mm, cm, m, in, or the side of a chessboard square, such as 24.5mm"
     )]
     NoUnit { baseline: f64 },
@@ -61,12 +91,21 @@ pub enum CalibrationError {
 }
 
 impl CalibrationError {
+    /// Whether another file could supply what is missing.
+    pub fn is_incomplete(&self) -> bool {
+        matches!(self, Self::NoCalibration | Self::Half(_) | Self::NoSides)
+    }
+
+    fn eyes_differ(one: Size, other: Size) -> Self {
+        Self::Implausible(format!("its eyes differ: {one} and {other}"))
+    }
+
     fn conflict(setting: &'static str, stated: impl Display, given: impl Display) -> Self {
         Self::Conflict { setting, stated: stated.to_string(), given: given.to_string() }
     }
 }
 
-/// What a file or a pair of files holds: a rig for each picture size that it covers.
+/// What a file or a set of files holds: a rig for each picture size that it covers.
 #[derive(Debug, PartialEq)]
 pub struct Calibration {
     pub dialect: &'static str,
@@ -90,16 +129,23 @@ impl Calibration {
         Self { dialect, unit, optics: None, states_size: true, exchanged: false, rigs }
     }
 
-    /// ROS and Kalibr fix the direction of the pose, so its sign tells for certain which camera is on the left.
-    fn of_either_order(dialect: &'static str, mut rig: Rig, second_size: Size) -> Result<Self, CalibrationError> {
+    /// These dialects fix the direction of the pose, so its sign tells for certain which camera is on the left.
+    fn of_either_order(
+        dialect: &'static str,
+        unit: Unit,
+        mut rig: Rig,
+        second_size: Size,
+    ) -> Result<Self, CalibrationError> {
         if rig.size != second_size {
-            return Err(CalibrationError::Implausible(format!("its eyes differ: {} and {second_size}", rig.size)));
+            return Err(CalibrationError::eyes_differ(rig.size, second_size));
         }
-        let (exchanged, back) = (rig.translation.x > 0.0, rig.rotation.inverse());
+        // Of two cameras that are one above the other, neither is on the left.
+        let exchanged = rig.translation.x > rig.translation.y.abs();
         if exchanged {
+            let back = rig.rotation.inverse();
             rig = Rig { left: rig.right, right: rig.left, rotation: back, translation: back * -rig.translation, ..rig };
         }
-        Ok(Self { exchanged, ..Self::new(dialect, Unit::METRE, vec![rig]) })
+        Ok(Self { exchanged, ..Self::new(dialect, unit, vec![rig]) })
     }
 
     pub fn sizes(&self) -> impl Iterator<Item = Size> {

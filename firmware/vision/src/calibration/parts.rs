@@ -1,17 +1,44 @@
-//! Tells a file's dialect from what it holds, and joins the dialects that come as two files.
+//! Tells a file's dialect from what it holds, and joins the dialects that come as several files.
 
-use super::{Calibration, CalibrationError, Entries, Storage, Unit, kalibr, middlebury, opencv, ros, zed};
+use std::fmt;
 
-/// One file: a whole calibration, or half of one.
-pub struct Part<'a>(Dialect<'a>);
+use super::{
+    Array, Calibration, CalibrationError, Entries, Storage, Unit, kalibr, lenses, middlebury, oak, opencv, ros, zed,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Side {
+    Left,
+    Right,
+}
+
+impl fmt::Display for Side {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(match self {
+            Self::Left => "left",
+            Self::Right => "right",
+        })
+    }
+}
+
+/// One file: a whole calibration, or a piece of one.
+pub struct Part<'a> {
+    dialect: Dialect<'a>,
+    /// For messages. Empty for a file that is read by itself.
+    pub name: &'a str,
+    /// The side that its name gives, which is all that tells the files of two single cameras apart.
+    pub side: Option<Side>,
+}
 
 enum Dialect<'a> {
     Zed(Entries<'a>),
     Middlebury(Entries<'a>),
+    Oak(&'a str),
     Kalibr(Storage),
+    /// Lenses whose keys name their sides, or a pose, or both.
     OpenCv(Storage),
-    OpenCvLenses(Storage),
-    OpenCvPose(Storage),
+    /// One lens and nothing else.
+    SingleCamera(Storage),
     RosEye(Storage),
 }
 
@@ -20,20 +47,50 @@ impl<'a> Part<'a> {
     pub fn recognise(text: &'a str) -> Result<Self, CalibrationError> {
         let entries = Entries::parse(text);
         if entries.has("", "cam0") {
-            return Ok(Self(Dialect::Middlebury(entries)));
+            return Ok(Self::new(Dialect::Middlebury(entries)));
         }
         if zed::modes(&entries).next().is_some() {
-            return Ok(Self(Dialect::Zed(entries)));
+            return Ok(Self::new(Dialect::Zed(entries)));
         }
         let file = Storage::parse(text)?;
-        Ok(Self(match (opencv::has_lenses(&file), opencv::has_pose(&file)) {
+        if oak::is_dump(&file) {
+            return Ok(Self::new(Dialect::Oak(text)));
+        }
+        Self::of_storage(file)
+    }
+
+    pub fn of_arrays(arrays: &[Array]) -> Result<Self, CalibrationError> {
+        Self::of_storage(Storage::of_arrays(arrays))
+    }
+
+    fn of_storage(file: Storage) -> Result<Self, CalibrationError> {
+        let is_from_matlab = file.mentions("rotationOfCamera2") || file.mentions("poseCamera2");
+        Ok(Self::new(match file {
             _ if kalibr::is_chain(&file) => Dialect::Kalibr(file),
-            (true, true) => Dialect::OpenCv(file),
-            (true, false) => Dialect::OpenCvLenses(file),
-            (false, true) => Dialect::OpenCvPose(file),
+            _ if is_from_matlab && !opencv::has_pose(&file) => return Err(CalibrationError::MatlabObject),
+            _ if opencv::has_sided_lens(&file) || opencv::has_pose(&file) => Dialect::OpenCv(file),
             _ if ros::is_eye(&file) => Dialect::RosEye(file),
-            _ => return Err(CalibrationError::UnknownDialect),
+            _ if lenses::is_single(&file) => Dialect::SingleCamera(file),
+            _ => return Err(CalibrationError::UnknownDialect { keys: file.keys() }),
         }))
+    }
+
+    fn new(dialect: Dialect<'a>) -> Self {
+        Self { dialect, name: "", side: None }
+    }
+
+    pub fn is_from_oak(&self) -> bool {
+        matches!(self.dialect, Dialect::Oak(_))
+    }
+
+    /// ROS's calibrator for one camera writes the same file as for one eye of a pair.
+    fn as_opencv(&self) -> Option<opencv::File<'_>> {
+        match &self.dialect {
+            Dialect::OpenCv(values) | Dialect::SingleCamera(values) | Dialect::RosEye(values) => {
+                Some(opencv::File { name: self.name, side: self.side, values })
+            }
+            _ => None,
+        }
     }
 }
 
@@ -41,19 +98,19 @@ impl Calibration {
     /// `unit` is needed where the files state none, and must agree where they do.
     pub fn join(parts: &[Part], unit: Option<Unit>) -> Result<Self, CalibrationError> {
         use Dialect::*;
-        let calibration = match parts.iter().map(|part| &part.0).collect::<Vec<_>>()[..] {
-            [Zed(entries)] => Self::new("ZED", Unit::MILLIMETRE, zed::rigs(entries)?),
-            [Middlebury(entries)] => Self::new("Middlebury", Unit::MILLIMETRE, vec![middlebury::rig(entries)?]),
-            [Kalibr(file)] => kalibr::calibration(file)?,
-            [OpenCv(file)] => opencv::calibration(file, file, unit)?,
-            [OpenCvLenses(lenses), OpenCvPose(pose)] | [OpenCvPose(pose), OpenCvLenses(lenses)] => {
-                opencv::calibration(lenses, pose, unit)?
-            }
-            [RosEye(one), RosEye(other)] => ros::calibration(one, other)?,
-            [OpenCvLenses(_)] => return Err(CalibrationError::Half("OpenCV's camera matrices but not R and T")),
-            [OpenCvPose(_)] => return Err(CalibrationError::Half("OpenCV's R and T but no camera matrices")),
-            [RosEye(_)] => return Err(CalibrationError::Half("one eye of a ROS pair")),
-            [] => return Err(CalibrationError::UnknownDialect),
+        let dialects = parts.iter().map(|part| &part.dialect);
+        // A single camera's file is often left over from a step on the way to the stereo calibration.
+        let stereo: Vec<_> = dialects.filter(|dialect| !matches!(dialect, SingleCamera(_))).collect();
+        let opencv_files: Option<Vec<_>> = parts.iter().map(Part::as_opencv).collect();
+        let calibration = match (&stereo[..], opencv_files) {
+            _ if parts.is_empty() => return Err(CalibrationError::NoCalibration),
+            ([Zed(entries)], _) => Self::new("ZED", Unit::MILLIMETRE, zed::rigs(entries)?),
+            ([Middlebury(entries)], _) => Self::new("Middlebury", Unit::MILLIMETRE, vec![middlebury::rig(entries)?]),
+            ([Oak(text)], _) => oak::calibration(text)?,
+            ([Kalibr(file)], _) => kalibr::calibration(file)?,
+            ([RosEye(one), RosEye(other)], _) => ros::calibration(one, other)?,
+            ([RosEye(_)], _) => return Err(CalibrationError::Half("one eye of a ROS pair")),
+            (_, Some(files)) if !has_rival_ros_eyes(&stereo) => opencv::calibration(&files, unit)?,
             _ => return Err(CalibrationError::Several),
         };
         match unit {
@@ -63,4 +120,9 @@ impl Calibration {
             _ => Ok(calibration),
         }
     }
+}
+
+/// An eye that was calibrated as one of a ROS pair has a pose of its own, so it is not just a lens.
+fn has_rival_ros_eyes(dialects: &[&Dialect]) -> bool {
+    dialects.iter().any(|dialect| matches!(dialect, Dialect::RosEye(eye) if ros::has_offset(eye)))
 }

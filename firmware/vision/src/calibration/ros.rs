@@ -14,6 +14,11 @@ pub fn is_eye(file: &Storage) -> bool {
     file.has(&PROJECTION)
 }
 
+/// Only the second eye of a pair has one.
+pub fn has_offset(file: &Storage) -> bool {
+    Eye::read(file).is_ok_and(|eye| eye.offset != Point::zeros())
+}
+
 struct Eye {
     camera: Camera,
     to_rectified: Rotation3<f64>,
@@ -51,5 +56,5 @@ pub fn calibration(one: &Storage, other: &Storage) -> Result<Calibration, Calibr
     let back = second.to_rectified.inverse();
     let (rotation, translation) = (back * first.to_rectified, back * second.offset);
     let rig = Rig { left: first.camera, right: second.camera, rotation, translation, size: first.size };
-    Calibration::of_either_order("ROS", rig, second.size)
+    Calibration::of_either_order("ROS", Unit::METRE, rig, second.size)
 }

@@ -1,13 +1,23 @@
-//! YAML, JSON and XML, flattened to named values, so that each dialect is read once for all three.
+//! YAML, JSON, XML and binary arrays, flattened to named values, so that each dialect is read once for all of them.
 
 use yaml_rust2::{Event, parser::Parser};
 
 use super::CalibrationError;
 
 const DEEPEST: usize = 16;
+/// A message lists this many of a file's keys.
+const MOST_KEYS_SHOWN: usize = 16;
 
 pub struct Storage {
     values: Vec<Value>,
+}
+
+/// A variable of a binary file.
+pub struct Array {
+    /// A field of a structure is named as in `structure/field`.
+    pub name: String,
+    /// A word, or numbers row by row with spaces between them. Empty if it is of no use to a calibration.
+    pub elements: String,
 }
 
 /// A scalar, or the elements of a list or a matrix with spaces between them.
@@ -32,6 +42,28 @@ impl Storage {
         let mut values = if text.trim_start().starts_with('<') { xml(text.trim_start())? } else { yaml(text)? };
         values.retain(|value| !value.text.trim().is_empty());
         Ok(Self { values })
+    }
+
+    pub fn of_arrays(arrays: &[Array]) -> Self {
+        Self { values: arrays.iter().map(|array| Value::new(array.name.split('/'), &array.elements)).collect() }
+    }
+
+    /// The first few outermost keys, for a message.
+    pub fn keys(&self) -> String {
+        let mut keys: Vec<_> = self.values.iter().filter_map(|value| value.path.split('/').next()).collect();
+        keys.dedup();
+        keys.retain(|key| !key.is_empty());
+        match keys.len() {
+            0 => "no keys".to_owned(),
+            1..=MOST_KEYS_SHOWN => keys.join(", "),
+            _ => keys[..MOST_KEYS_SHOWN].join(", ") + " and more",
+        }
+    }
+
+    /// Whether a key at any depth has this name.
+    pub fn mentions(&self, key: &str) -> bool {
+        let name = name_of(key);
+        self.values.iter().any(|value| value.path.split('/').any(|part| name_of(part) == name))
     }
 
     /// The value under any of `keys`, which are other names for one thing.
@@ -59,6 +91,12 @@ impl Storage {
 }
 
 impl Value {
+    /// For a dialect that has a parser of its own, and shares only the checks.
+    pub fn of_numbers(path: &str, numbers: &[f64]) -> Self {
+        let words: Vec<_> = numbers.iter().map(f64::to_string).collect();
+        Self::new(path.split('/'), &words.join(" "))
+    }
+
     fn new<'a>(keys: impl Iterator<Item = &'a str>, text: &str) -> Self {
         // A matrix keeps its elements under `data`.
         let keys = keys.filter(|key| !key.eq_ignore_ascii_case("data")).map(|key| format!("{key:.40}"));

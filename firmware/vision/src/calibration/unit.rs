@@ -9,6 +9,7 @@ pub struct Unit(f64);
 
 impl Unit {
     pub const MILLIMETRE: Self = Self(1.0);
+    pub const CENTIMETRE: Self = Self(10.0);
     pub const METRE: Self = Self(1000.0);
 
     pub fn millimetres(self) -> f64 {

@@ -1,7 +1,7 @@
 use trepang_vision::{
     calibration::{Calibration, CalibrationError, Part, Unit},
     camera::{Distortion, Rig},
-    geometry::{Point, Size},
+    geometry::{Pixel, Point, Size},
 };
 
 use crate::mutations::mutations;
@@ -101,7 +101,6 @@ fn each_mistake_in_a_matrix_is_named() {
         (OPENCV.replace("701.5", "701,5"), "K2 has 11 numbers, not 9; a decimal mark"),
         (OPENCV.replace("-0.17", ".Nan"), "D1 holds \".Nan\""),
         (OPENCV.replace(", 0.001]", "]"), "add distortion_model"),
-        (OPENCV.replace("0.001]", "0, 0, 0, 0, 0.1, 0, 0, 0]"), "thin-prism"),
         (OPENCV.replace("[0.001, 0.002, 0.003]", "[1, 0, 0, 0, 1, 0, 0, 0, -1]"), "R is not a rotation"),
         (OPENCV.replace("-120.5", "120.5"), "eyes' order"),
         (OPENCV.replace("1280", "1e9"), "16384"),
@@ -126,6 +125,16 @@ fn four_terms_are_the_lens_model_that_the_file_names() {
     assert_eq!(lens(&format!("{four}distortion_model: fisheye")), Distortion::Fisheye { k: [-0.17, 0.02, 0.0, 0.0] });
     assert!(matches!(lens(&format!("{four}distortion_model: plumb_bob")), Distortion::Rational { .. }));
     assert_eq!(lens(KALIBR), Distortion::Fisheye { k: [0.01, 0.02, 0.0, 0.0] });
+}
+
+#[test]
+fn prism_and_tilt_terms_project_as_opencv_does() {
+    let terms = "-0.17, 0.03, 0.001, -0.002, 0.004, 0.02, -0.01, 0.003, 0.001, -0.002, 0.003, 0.0005, -0.025, -0.006";
+    let text = OPENCV.replace("-0.17, 0.02, 0, 0, 0.001", terms).replace("0., 700., 360.", "0., 702., 360.");
+    let camera = rig(&text).unwrap().left;
+    let pixel = camera.project(Point::new(400.0, -250.0, 800.0)).unwrap();
+    assert!((pixel - Pixel::new(970.723_923_69, 153.364_180_93)).norm() < 1e-6);
+    assert!((camera.ray(pixel).unwrap().direction - Point::new(0.5, -0.3125, 1.0)).norm() < 1e-8);
 }
 
 #[test]
