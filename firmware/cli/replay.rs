@@ -86,6 +86,9 @@ impl Replay {
         if recording.is_some() && self.fps.take().is_some() {
             log::warn!("--fps is not used: a recording has the time of each frame");
         }
+        if self.fps.is_some() {
+            source.space_evenly();
+        }
         let (trunks, models, curves) = self.trunks(&names, recording.as_ref())?;
         let fps = self.fps.or(source.frames_per_second()).unwrap_or(15.0);
         let settings = self.settings(recording.as_ref(), fps, models, &rig)?;

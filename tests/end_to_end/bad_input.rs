@@ -68,10 +68,23 @@ fn mistakes_in_curves_are_named() {
         ("0000.jpg", json!([{"id": 1, "points": [[5, 5]]}]), "two or more"),
         ("0000.jpg", json!([line, line]), "id 1 twice"),
         ("0000.jpg", json!([{"id": 1}]), "points"),
+        ("0000.jpg", json!([{"id": 1.5, "points": line["points"]}]), "id 1.5 is not a whole number"),
+        ("0000.jpg", json!([{"id": -1, "points": line["points"]}]), "id -1 is not a whole number"),
         ("other.jpg", json!([line]), "none of its frames"),
     ];
     for (frame, animals, expected) in cases {
         fs::write(&file, json!({"frames": [{"frame": frame, "animals": animals}]}).to_string()).unwrap();
         fails_saying(&[expected], replay(&DIVE).arg("--curves").arg(file.path()));
     }
+}
+
+#[test]
+fn an_id_may_be_a_decimal_and_any_number_may_be_in_quotes() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let points = json!([["500.5", "300"], [600, 320]]);
+    let frames = [("0000.jpg", json!(3.0)), ("0001.jpg", json!("3"))]
+        .map(|(frame, id)| json!({"frame": frame, "animals": [{"id": id, "points": points}]}));
+    fs::write(&file, json!({"frames": frames}).to_string()).unwrap();
+    let animals = succeed(replay(&DIVE).arg("--curves").arg(file.path())).records("animal");
+    assert_eq!((animals.len(), &animals[0]["track"]), (1, &json!(3)));
 }

@@ -101,6 +101,61 @@ fn a_video_gives_each_frame_once_at_its_own_rate() {
 }
 
 #[test]
+fn a_pause_in_a_video_keeps_its_length_unless_a_rate_is_given() {
+    let folder = video("paused.mkv", "-filter_complex hstack,setpts=PTS+eq(N\\,2)*60/TB -vsync vfr -c:v mjpeg -q:v 2");
+    let path = folder.path().join("paused.mkv");
+    let times =
+        |outcome: Outcome| -> Vec<_> { outcome.records("frame").iter().map(|it| number(&it["time_s"])).collect() };
+    let frames: Vec<_> = (0..TAKEN).map(|index| (json!(index), index)).collect();
+    assert_eq!(times(measures_as_the_dive(&path, &frames)), [0.0, 0.2, 60.4]);
+    let curves = folder.path().join("curves.json");
+    fs::write(&curves, json!({"frames": [{"frame": 2.0, "animals": []}]}).to_string()).unwrap();
+    assert_eq!(times(succeed(replay(&path).arg("--curves").arg(curves))), [0.0, 0.2, 0.4]);
+}
+
+#[test]
+fn a_rotation_tag_is_applied_unless_it_would_stand_the_eyes_on_end() {
+    // A track's matrix in an MP4 header, from `a` to `d`. ffmpeg's option for writing one differs between versions.
+    let matrix = |[a, b, c, d]: [i32; 4]| [a, b, 0, c, d].map(|entry| (entry << 16).to_be_bytes()).concat();
+    let frames: Vec<_> = (0..TAKEN).map(|index| (json!(index), index)).collect();
+    for (stored, tag, said) in [
+        ("hflip,vflip", [-1, 0, 0, -1], "180 degrees, so its frames are turned"),
+        ("transpose=cclock", [0, 1, -1, 0], "270 degrees, so its frames are turned"),
+        ("null", [0, 1, -1, 0], "270 degrees, which is ignored"),
+    ] {
+        let folder = video("a.mp4", &format!("-filter_complex hstack,{stored} -c:v mjpeg -q:v 2"));
+        let path = folder.path().join("a.mp4");
+        let mut bytes = fs::read(&path).unwrap();
+        let upright = matrix([1, 0, 0, 1]);
+        let place = bytes.windows(upright.len()).rposition(|window| window == upright).unwrap();
+        bytes[place..][..upright.len()].copy_from_slice(&matrix(tag));
+        fs::write(&path, bytes).unwrap();
+        let stderr = measures_as_the_dive(&path, &frames).stderr;
+        assert!(stderr.contains(said), "{stderr}");
+    }
+}
+
+#[test]
+fn eyes_in_other_peoples_folders_measure_alike_with_a_frame_missing() {
+    for names in [
+        ["images_left/#_AA-01.jpg", "images_right/#_BB-02.jpg"],
+        ["mav0/cam0/data/#.jpg", "mav0/cam1/data/#.jpg"],
+        ["PR_#_LC16.jpg", "PR_#_RM16.jpg"],
+    ] {
+        let folder = tempfile::tempdir().unwrap();
+        let path = |eye: usize, index: usize| folder.path().join(names[eye].replace('#', &format!("100{index}")));
+        for (eye, side, taken) in [(0, "left", &[0, 1, 2][..]), (1, "right", &[0, 2])] {
+            fs::create_dir_all(path(eye, 0).parent().unwrap()).unwrap();
+            for index in taken {
+                fs::copy(DIVE.join(format!("{side}/{index:04}.jpg")), path(eye, *index)).unwrap();
+            }
+        }
+        let frames = [0, 2].map(|index| (json!(path(0, index).file_name().unwrap().to_str()), index));
+        assert!(measures_as_the_dive(folder.path(), &frames).stderr.contains("1001"));
+    }
+}
+
+#[test]
 fn detect_reads_a_video_and_a_cut_one_gives_what_it_holds() {
     let folder = video("a.mkv", "-map 0 -c:v mjpeg -q:v 2");
     let (path, detect) = (folder.path().join("a.mkv"), |path| succeed(trepang("detect").arg(path).arg("--json")));

@@ -6,14 +6,17 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use serde::{Deserialize, de::IgnoredAny};
+use serde::{
+    Deserialize, Deserializer,
+    de::{Error, IgnoredAny},
+};
 use serde_json::Value;
 use trepang_vision::{
     geometry::Pixel,
     trunk::{Trunk, drop_strays},
 };
 
-use crate::text;
+use crate::text::{self, Number};
 
 #[derive(Deserialize)]
 struct CurvesFile {
@@ -29,11 +32,25 @@ struct DrawnFrame {
 
 #[derive(Deserialize)]
 struct DrawnAnimal {
+    #[serde(deserialize_with = "id")]
     id: u32,
-    points: Vec<[f64; 2]>,
-    breadth_px: Option<f64>,
+    points: Vec<[Number; 2]>,
+    breadth_px: Option<Number>,
     #[serde(flatten)]
     others: HashMap<String, IgnoredAny>,
+}
+
+/// Pandas, R and MATLAB write a whole number as 3.0, and other tools write it as "3".
+fn whole_number(value: &Value) -> Option<u32> {
+    let Number(number) = value.clone().try_into().ok()?;
+    (f64::from(number as u32) == number).then_some(number as u32)
+}
+
+fn id<'de, D: Deserializer<'de>>(input: D) -> Result<u32, D::Error> {
+    let value = Value::deserialize(input)?;
+    whole_number(&value).ok_or_else(|| {
+        Error::custom(format!("the id {:.40} is not a whole number from 0 to {}", value.to_string(), u32::MAX))
+    })
 }
 
 pub struct Curve {
@@ -63,7 +80,11 @@ fn arrange(file: CurvesFile, frames: &[String]) -> Result<Vec<Vec<Curve>>> {
     let mut curves: Vec<Vec<Curve>> = frames.iter().map(|_| Vec::new()).collect();
     let (mut drawn, mut strays) = (HashSet::new(), Vec::new());
     for DrawnFrame { frame, animals } in &file.frames {
-        let frame = frame.as_str().map_or_else(|| frame.to_string(), str::to_owned);
+        let frame = match (frame.as_str(), whole_number(frame)) {
+            (Some(name), _) => name.to_owned(),
+            (None, Some(index)) => index.to_string(),
+            (None, None) => frame.to_string(),
+        };
         let Some(&place) = frame.rsplit(['/', '\\']).next().and_then(|name| places.get(name)) else {
             strays.push(frame);
             continue;
@@ -85,7 +106,7 @@ fn arrange(file: CurvesFile, frames: &[String]) -> Result<Vec<Vec<Curve>>> {
 }
 
 fn fit(animal: &DrawnAnimal) -> Result<Curve> {
-    let mut points: Vec<Pixel> = animal.points.iter().map(|&point| point.into()).collect();
+    let mut points: Vec<Pixel> = animal.points.iter().map(|[x, y]| Pixel::new(x.0, y.0)).collect();
     ensure!(points.iter().all(|point| point.amax() < 1e6), "a point is far outside any picture");
     drop_strays(&mut points);
     let trunk = Trunk::through(&points).context("a curve needs two or more different points")?;
@@ -94,7 +115,7 @@ fn fit(animal: &DrawnAnimal) -> Result<Curve> {
     if let Some(key) = animal.others.keys().find(|key| ["breadth", "breadthpx"].contains(&letters(key).as_str())) {
         bail!("{key} should be spelt breadth_px");
     }
-    let breadth_px = animal.breadth_px.unwrap_or_default();
+    let breadth_px = animal.breadth_px.map_or(0.0, |breadth| breadth.0);
     ensure!((0.0..1e6).contains(&breadth_px), "breadth_px is negative, or broader than any picture");
     Ok(Curve { id: animal.id, trunk, breadth_px, is_last: false })
 }

@@ -113,7 +113,8 @@ impl Replay {
     fn measure_frames(&mut self, read: Lanes<Slot>, measured: End<Slot>) {
         for mut slot in read {
             slot.stamp = slot.image.stamp.unwrap_or_else(|| Stamp {
-                time_s: slot.index as f64 / self.frames_per_second,
+                time_s: slot.image.time.map_or(slot.index as f64 / self.frames_per_second, |time| time.time_s),
+                frameless_s: slot.image.time.map_or(0.0, |time| time.frameless_s),
                 transect: self.link.as_ref().map_or(0, |link| link.status.transect),
                 ..Stamp::default()
             });

@@ -15,8 +15,8 @@ use crate::{
     decode::{ImageReading, JPEG_START},
     folder::{self, StereoFiles},
     recording::{self, Contents, Recording},
-    stamp::Stamp,
-    video::Video,
+    stamp::{FrameTime, Stamp},
+    video::{Timeline, Video},
 };
 
 /// A stereo frame's memory: one image with both eyes side by side, or an image for each.
@@ -28,6 +28,8 @@ pub struct StereoImage {
     pub jpegs: [Vec<u8>; 2],
     /// Only a recording gives one, and it does so even for a frame that cannot be read.
     pub stamp: Option<Stamp>,
+    /// Only a video whose frames are unevenly spaced gives one, and it too does so for a frame that cannot be read.
+    pub time: Option<FrameTime>,
 }
 
 impl StereoImage {
@@ -62,6 +64,9 @@ pub trait Source: Send {
     fn frames_per_second(&self) -> Option<f64> {
         None
     }
+
+    /// Sets a video's own timestamps aside, for a user who knows the true rate.
+    fn space_evenly(&mut self) {}
 
     fn recording(&self) -> Option<&Contents> {
         None
@@ -147,10 +152,15 @@ impl Source for Video {
 
     fn read(&mut self, index: usize, out: &mut StereoImage) -> Result<()> {
         out.side_by_side = true;
+        out.time = self.timeline.time_of(index);
         Video::read(self, index, &mut out.images[0])
     }
 
     fn frames_per_second(&self) -> Option<f64> {
-        self.frames_per_second
+        self.timeline.frames_per_second
+    }
+
+    fn space_evenly(&mut self) {
+        self.timeline = Timeline::default();
     }
 }

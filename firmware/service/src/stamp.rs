@@ -17,6 +17,14 @@ pub struct Stamp {
     pub frameless_s: f64,
 }
 
+/// When a frame was taken, by a source that knows no more than that.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct FrameTime {
+    pub time_s: f64,
+    /// How much of `time_s` went by in pauses.
+    pub frameless_s: f64,
+}
+
 /// Where the vehicle says that it is.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Fix {

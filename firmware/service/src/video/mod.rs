@@ -1,5 +1,8 @@
 //! Reads video files through the `ffprobe` and `ffmpeg` programs, so that no codec weighs on the vehicle's build.
 
+mod rotation;
+mod timeline;
+
 use std::{
     ffi::OsString,
     io::{BufRead, BufReader, Read},
@@ -9,6 +12,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
+pub use timeline::Timeline;
 use trepang_vision::{
     geometry::Size,
     image::{Format, Image, Layout},
@@ -24,9 +28,11 @@ const NOT_INSTALLED: &str = "video needs the ffmpeg and ffprobe programs: instal
 
 pub struct Video {
     path: PathBuf,
+    /// Of the frames as they are given out.
     size: Size,
+    is_turned: bool,
     pub frames: usize,
-    pub frames_per_second: Option<f64>,
+    pub timeline: Timeline,
     decoding: Option<Decoding>,
 }
 
@@ -41,8 +47,8 @@ impl Video {
 
     /// Goes by the packets: a header's own count and rate are often absent, or wrong after a power cut or a remux.
     fn probe(path: &Path) -> Result<Self> {
-        let entries = "stream=width,height:packet=pts_time,dts_time,flags";
-        let mut probe = program("ffprobe", path);
+        let entries = "stream=width,height:stream_side_data=rotation:packet=pts_time,dts_time,flags";
+        let mut probe = program("ffprobe", &[], path);
         probe.args(["-select_streams", "V:0", "-show_entries", entries, "-of", "csv"]);
         let output = probe.output().context(NOT_INSTALLED)?;
         let [text, complaint] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
@@ -54,19 +60,31 @@ impl Video {
         let frames = packets.clone().count();
         ensure!(frames > 0, "it holds no video frames");
         let mut sides = rows("stream,").flat_map(|row| row.split(',')).map_while(|side| side.parse().ok());
-        let size = checked_size(sides.next().unwrap_or(0), sides.next().unwrap_or(0))?;
+        let stored = checked_size(sides.next().unwrap_or(0), sides.next().unwrap_or(0))?;
+        // ffprobe's versions put a stream's side data on its row or on rows of their own.
+        let mut tags =
+            text.split("side_data,").skip(1).filter_map(|data| data.split([',', '\n', '\r']).next()?.parse().ok());
+        let turned = rotation::turned_size(path, stored, tags.next().unwrap_or(0));
         // AVI may have only the second column, the times of decoding.
-        let frames_per_second = [0, 1].into_iter().find_map(|column| {
-            mean_rate(packets.clone().map(|packet| packet.split(',').nth(column)?.parse().ok()).collect::<Option<_>>()?)
+        let timeline = [0, 1].into_iter().find_map(|column| {
+            let stamp_s = |packet: &str| packet.split(',').nth(column)?.parse().ok();
+            Timeline::new(packets.clone().map(stamp_s).collect::<Option<_>>()?)
         });
-        Ok(Self { path: path.to_owned(), size, frames, frames_per_second, decoding: None })
+        Ok(Self {
+            path: path.to_owned(),
+            size: turned.unwrap_or(stored),
+            is_turned: turned.is_some(),
+            frames,
+            timeline: timeline.unwrap_or_default(),
+            decoding: None,
+        })
     }
 
     /// Quick only in order: going back starts the video again.
     pub fn read(&mut self, index: usize, out: &mut Image) -> Result<()> {
         let decoding = match self.decoding.take().filter(|decoding| decoding.next <= index) {
             Some(decoding) => decoding,
-            None => Decoding::start(&self.path, self.size)?,
+            None => Decoding::start(&self.path, self.size, self.is_turned)?,
         };
         let (decoding, pixels) = (self.decoding.insert(decoding), out.reshape(Layout::packed(self.size, Format::Rgb)));
         while decoding.next <= index {
@@ -79,14 +97,8 @@ impl Video {
     }
 }
 
-fn mean_rate(mut times_s: Vec<f64>) -> Option<f64> {
-    times_s.sort_by(f64::total_cmp);
-    let span_s = times_s.last()? - times_s.first()?;
-    Some((times_s.len() - 1) as f64 / span_s).filter(|rate| rate.is_normal())
-}
-
 /// The list of formats keeps a playlist with a video's name from opening other files or addresses.
-fn program(name: &str, video: &Path) -> Command {
+fn program(name: &str, input_options: &[&str], video: &Path) -> Command {
     let (mut command, mut input) = (Command::new(name), OsString::from("file:"));
     input.push(video);
     command.args([
@@ -97,8 +109,7 @@ fn program(name: &str, video: &Path) -> Command {
         "-max_pixels",
         &MOST_PIXELS.to_string(),
     ]);
-    // As with images, a rotation tag is not applied: the calibration is of the sensor's own rows.
-    command.args((name == "ffmpeg").then_some("-noautorotate")).arg("-i").arg(input).stdin(Stdio::null());
+    command.args(input_options).arg("-i").arg(input).stdin(Stdio::null());
     command
 }
 
@@ -109,8 +120,8 @@ struct Decoding {
 }
 
 impl Decoding {
-    fn start(path: &Path, Size { width, height }: Size) -> Result<Self> {
-        let mut command = program("ffmpeg", path);
+    fn start(path: &Path, Size { width, height }: Size, is_turned: bool) -> Result<Self> {
+        let mut command = program("ffmpeg", if is_turned { &[] } else { &["-noautorotate"] }, path);
         // The crop fails if the frames change size, where ffmpeg would rescale them and so spoil every length.
         // Renumbering stops ffmpeg from repeating or dropping frames. Its option for that differs between versions.
         let filters = format!("crop='iw*eq(iw,{width})*eq(ih,{height})':exact=1,setpts=N/TB");
