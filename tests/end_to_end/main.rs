@@ -18,6 +18,7 @@ mod faults;
 mod frames;
 mod harness;
 mod help;
+mod label_exports;
 mod live;
 mod models;
 #[path = "../support/mutations.rs"]

@@ -18,7 +18,7 @@ use trepang_vision::{
 };
 
 const FILES: [(&str, &str); 4] = [
-    ("data.yaml", "path: .\nval: [list.txt]\nnames:\n  0: a\n  2: 'b'\n"),
+    ("data.yaml", "path: .\nval: [list.txt]\nkpt_shape: [5, 2]\nnames:\n  0: a\n  2: 'b'\n"),
     ("list.txt", "a.png\n"),
     ("a.txt", "0 0.5 0.5 0.2 0.1 0.4 0.5 0.45 0.5 0.5 0.5 0.55 0.5 0.6 0.5\n2 0.1 0.1 0.1 0.1\n"),
     (
@@ -41,6 +41,7 @@ fn label(rng: &mut Rng) -> Label {
 #[test]
 fn mangled_labels_are_scored_or_refused() {
     let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("a.png"), "").unwrap();
     for (name, sound) in FILES {
         FILES.iter().for_each(|(name, text)| fs::write(folder.path().join(name), text).unwrap());
         let read = || Labels::read(&folder.path().join(if name == "a.json" { name } else { "data.yaml" }), "val");

@@ -22,10 +22,11 @@ def test_both_formats_give_the_same_animals(worms):
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        ("0 0,5 0,5 0,1 0,1", "0,5"),
+        ("class x y w h", "class"),
         ("3 .5 .5 .1 .1", "class 3"),
         ("0 .5 .5 .1 .1 .5 .5 2", "5 keypoints"),
         ("0 64 48 20 20", "0 to 1"),
+        ("0 .5 .5 .1 .1 .5 .5 2 .6 .5 2", "add kpt_shape"),
     ],
 )
 def test_a_bad_label_is_named_with_its_line(worms, tmp_path, line, cause):

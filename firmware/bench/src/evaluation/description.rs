@@ -1,6 +1,6 @@
 //! The entries of an Ultralytics `data.yaml`.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
 use yaml_rust2::{Event, parser::Parser};
@@ -14,12 +14,12 @@ struct Entry {
     is_mapping: bool,
 }
 
-pub struct Description(HashMap<String, Entry>);
+pub struct Description(BTreeMap<String, Entry>);
 
 impl Description {
     /// Taking events, not a tree, leaves aliases unexpanded: a few lines of them can fill any memory.
     pub fn parse(text: &str) -> Result<Self> {
-        let (mut parser, mut entries) = (Parser::new_from_str(text), HashMap::new());
+        let (mut parser, mut entries) = (Parser::new_from_str(text), BTreeMap::new());
         let (mut depth, mut key, mut entry) = (0, None, Entry::default());
         loop {
             match parser.next_token()?.0 {
@@ -40,6 +40,11 @@ impl Description {
                 entries.insert(key, std::mem::take(&mut entry));
             }
         }
+    }
+
+    /// Those that have a value, in alphabetical order.
+    pub fn keys(&self) -> Vec<&str> {
+        self.0.iter().filter(|(_, entry)| !entry.scalars.is_empty()).map(|(key, _)| key.as_str()).collect()
     }
 
     /// One value, or a list's.

@@ -5,9 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use trepang_vision::geometry::{Bounds, Pixel, Size};
 
-use super::{coco, ultralytics};
-
-const CONTROL_POINTS: usize = 5;
+use super::{coco, keypoints::CONTROL_POINTS, ultralytics};
 
 pub struct Labels {
     pub classes: Vec<String>,
@@ -45,7 +43,11 @@ impl Labels {
             let labels = match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
                 Some("json") => coco::read(path)?,
                 Some("yaml" | "yml") => ultralytics::read(path, split)?,
-                _ => bail!("expected a COCO .json file or an Ultralytics data.yaml"),
+                _ => bail!(
+                    "expected a COCO .json file or an Ultralytics data.yaml. For folders of `images` and `labels` \
+                     that have none, write a data.yaml beside them with two lines: `val: images`, and the classes \
+                     in order, as in `names: [sea_cucumber]`"
+                ),
             };
             ensure!(labels.photos.iter().any(|photo| !photo.labels.is_empty()), "no image has a label");
             Ok(labels)
@@ -70,20 +72,6 @@ impl Photo {
         };
         Ok(self.labels.iter().map(placed).collect())
     }
-}
-
-/// Five control points, with or without visibility. A trunk with an unlabelled point is no trunk.
-pub(super) fn controls(keypoints: &[f64]) -> Result<Option<[Pixel; CONTROL_POINTS]>> {
-    if keypoints.iter().all(|value| *value == 0.0) {
-        return Ok(None);
-    }
-    let (count, each) = (keypoints.len(), keypoints.len() / CONTROL_POINTS);
-    ensure!(
-        [2 * CONTROL_POINTS, 3 * CONTROL_POINTS].contains(&count),
-        "a trunk is {CONTROL_POINTS} keypoints, but there are {count} keypoint values"
-    );
-    let is_whole = keypoints.chunks(each).all(|point| point.get(2).is_none_or(|visibility| *visibility > 0.0));
-    Ok(is_whole.then(|| std::array::from_fn(|index| Pixel::from_column_slice(&keypoints[index * each..][..2]))))
 }
 
 /// `name` may have been written on Windows.

@@ -3,10 +3,13 @@
 pub mod classes;
 mod coco;
 mod description;
+mod keypoints;
 pub mod labels;
 mod likeness;
 pub mod picture;
 pub mod ranking;
+mod rows;
+mod search;
 mod ultralytics;
 
 use labels::Label;

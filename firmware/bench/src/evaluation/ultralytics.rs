@@ -2,27 +2,33 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use trepang_service::{folder, text};
-use trepang_vision::geometry::{Bounds, Pixel};
 use walkdir::WalkDir;
 
 use super::{
     description::Description,
-    labels::{self, Label, Labels, Photo, Scale},
+    keypoints::{self, CONTROL_POINTS},
+    labels::{self, Labels, Photo, Scale},
+    rows::{self, Keypoints},
+    search,
 };
+
+const NAMES_FOR_VAL: [&str; 3] = ["val", "valid", "validation"];
 
 pub fn read(path: &Path, split: &str) -> Result<Labels> {
     let description = Description::parse(&text::read(path, 1)?)?;
     let (numbers, classes): (Vec<_>, _) = description.names()?.into_iter().unzip();
-    let root = labels::under(path.parent().unwrap_or(path), description.values("path").first().map_or("", |root| root));
-    ensure!(!description.values(split).is_empty(), "it has no `{split}`; --split chooses another");
-    let (mut photos, mut bare) = (Vec::new(), Vec::new());
-    for entry in description.values(split) {
-        for image in images(&root, entry).with_context(|| format!("{split}: {entry}"))? {
+    let keypoints = keypoints_of(&description);
+    let home = path.parent().unwrap_or(path);
+    let root = labels::under(home, description.values("path").first().map_or("", |root| root));
+    let mut photos = Vec::new();
+    let mut bare = Vec::new();
+    for entry in entries_of(&description, split)? {
+        for image in images(home, &root, entry).with_context(|| format!("{split}: {entry}"))? {
             let expected = labels_beside(&std::path::absolute(&image)?);
             let read = |file: &PathBuf| {
-                let labels = text::read(file, 16).and_then(|text| parse(&text, &numbers));
+                let labels = text::read(file, 16).and_then(|text| rows::parse(&text, &numbers, keypoints));
                 labels.with_context(|| file.display().to_string())
             };
             let labels = [expected.clone(), expected.with_extension("TXT")].iter().find(|file| file.exists()).map(read);
@@ -36,12 +42,61 @@ pub fn read(path: &Path, split: &str) -> Result<Labels> {
     Ok(Labels { classes, photos })
 }
 
+fn keypoints_of(description: &Description) -> Keypoints {
+    let [count, rest @ ..] = description.values("kpt_shape") else { return Keypoints::Unstated };
+    // `kpt_names` maps each class to its keypoints' names. The last class stands for all.
+    let names = description.values("kpt_names");
+    let names = &names[names.len().saturating_sub(CONTROL_POINTS)..];
+    if count.parse() != Ok(CONTROL_POINTS as f64) {
+        keypoints::warn_of_others(&format!("{count} for each animal"));
+    } else if keypoints::are_landmarks(names) {
+        keypoints::warn_of_others(&names.join(", "));
+    } else {
+        let has_visibility = rest.first().is_none_or(|numbers| numbers.parse() != Ok(2.0));
+        return Keypoints::Trunk(CONTROL_POINTS * if has_visibility { 3 } else { 2 });
+    }
+    Keypoints::Other
+}
+
+fn entries_of<'a>(description: &'a Description, split: &str) -> Result<&'a [String]> {
+    let synonyms = if NAMES_FOR_VAL.contains(&split) { &NAMES_FOR_VAL[..] } else { &[] };
+    let mut lists = [split].into_iter().chain(synonyms.iter().copied()).map(|name| description.values(name));
+    lists.find(|entries| !entries.is_empty()).with_context(|| {
+        format!("it has no `{split}`, only {:.200}; --split chooses another", description.keys().join(", "))
+    })
+}
+
+/// Roboflow writes `../valid/images` for the folder beside the file, and a path may be that of another machine.
+/// So the front of a path is dropped until the rest is found.
+fn find(home: &Path, root: &Path, entry: &str) -> Result<PathBuf> {
+    let stated = labels::under(root, entry);
+    if stated.exists() {
+        return Ok(stated);
+    }
+    let parts: Vec<_> = entry.trim().split(['/', '\\']).filter(|part| !["", ".", ".."].contains(part)).collect();
+    let whole = stated.to_string_lossy();
+    let with_root: Vec<_> = whole.split('/').filter(|part| !["", ".", ".."].contains(part)).collect();
+    let tails = (0..with_root.len()).map(|dropped| with_root[dropped..].join("/"));
+    // A bare `images` may hold every split, so it never stands in for `valid/images`.
+    let tails: Vec<_> = tails.filter(|tail| !tail.eq_ignore_ascii_case("images") || parts.len() == 1).collect();
+    for tail in &tails {
+        if let Some(found) = [root, home].map(|base| base.join(tail)).into_iter().find(|path| path.exists()) {
+            if *tail != parts.join("/") {
+                log::info!("{} is not there, so {} is used", stated.display(), found.display());
+            }
+            return Ok(found);
+        }
+    }
+    bail!("{} is not there, nor beside the data.yaml; give its path from that file's folder", stated.display())
+}
+
 /// A folder with all that lies under it, or a text file that lists images.
-fn images(root: &Path, entry: &str) -> Result<Vec<PathBuf>> {
-    let path = labels::under(root, entry);
+fn images(home: &Path, root: &Path, entry: &str) -> Result<Vec<PathBuf>> {
+    let path = find(home, root, entry)?;
     if !path.is_dir() {
         let list = text::read(&path, 64).with_context(|| format!("cannot read {}", path.display()))?;
-        return Ok(list.lines().filter(|line| !line.trim().is_empty()).map(|line| labels::under(root, line)).collect());
+        let names: Vec<_> = list.split(['\n', '\r']).filter(|line| !line.trim().is_empty()).collect();
+        return search::locate(&names, &[root, path.parent().unwrap_or(home), home], &path);
     }
     let mut images = Vec::new();
     for entry in WalkDir::new(path).follow_links(true).sort_by_file_name() {
@@ -61,41 +116,4 @@ fn labels_beside(image: &Path) -> PathBuf {
         *part = "labels".as_ref();
     }
     PathBuf::from_iter(parts).with_extension("txt")
-}
-
-fn parse(text: &str, class_numbers: &[u32]) -> Result<Vec<Label>> {
-    let mut labels = Vec::new();
-    for (number, line) in (1..).zip(text.replace("\r\n", "\n").split(['\n', '\r'])) {
-        let label = numbers(line).and_then(|values| label(&values, class_numbers));
-        labels.extend(label.with_context(|| format!("line {number}"))?);
-    }
-    Ok(labels)
-}
-
-/// A spreadsheet may have put in tabs, semicolons or commas. Beside another separator, a comma is a decimal mark.
-fn numbers(line: &str) -> Result<Vec<f64>> {
-    let separators = if line.trim().contains([' ', '\t', ';']) { &[' ', '\t', ';'][..] } else { &[','] };
-    let words = line.trim().split(separators).map(|word| word.trim_matches(['"', ','])).filter(|word| !word.is_empty());
-    let number = |word: &str| {
-        let number = word.replace(',', ".").parse().ok().filter(|number: &f64| number.is_finite());
-        number.with_context(|| format!("\"{word:.40}\" is not a number"))
-    };
-    words.map(number).collect()
-}
-
-fn label(values: &[f64], class_numbers: &[u32]) -> Result<Option<Label>> {
-    let (&[class, x, y, width, height], keypoints) = match values.split_first_chunk() {
-        Some(parts) => parts,
-        None if values.is_empty() => return Ok(None),
-        None => bail!("expected a class and the four numbers of a box"),
-    };
-    let place = class_numbers.iter().position(|number| f64::from(*number) == class);
-    let class = place.with_context(|| format!("class {class} is not among the names"))?;
-    ensure!(
-        [x, y, width, height].iter().all(|share| (0.0..=1.5).contains(share)),
-        "a box is in shares of the picture, from 0 to 1"
-    );
-    let (centre, half) = (Pixel::new(x, y), Pixel::new(width, height) / 2.0);
-    let bounds = Bounds { min: centre - half, max: centre + half };
-    Ok(Some(Label { class, bounds, area: None, controls: labels::controls(keypoints)?, is_crowd: false }))
 }
