@@ -1,6 +1,8 @@
 //! Tests that drive the real binary.
 #![cfg(test)]
 
+#[path = "../support/arrays.rs"]
+mod arrays;
 mod bad_input;
 #[path = "../support/bed.rs"]
 mod bed;
@@ -8,6 +10,7 @@ mod bench;
 #[path = "../support/boards.rs"]
 mod boards;
 mod calibrate;
+mod calibration_files;
 mod calibrations;
 #[path = "../support/controller.rs"]
 mod controller;
@@ -20,8 +23,11 @@ mod frames;
 mod harness;
 mod help;
 mod interrupted;
+mod label_exports;
 mod live;
 mod models;
+#[path = "../support/mutations.rs"]
+mod mutations;
 mod occlusion;
 #[path = "../support/onnx.rs"]
 mod onnx;

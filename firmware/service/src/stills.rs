@@ -54,7 +54,11 @@ impl Stills {
     pub fn times_s(&self) -> Vec<Option<f64>> {
         let time_s = |still: &Still| match *still {
             Still::File(_) => None,
-            Still::Frame { video, index } => Some(index as f64 / self.videos[video].frames_per_second?),
+            Still::Frame { video, index } => {
+                let timeline = &self.videos[video].timeline;
+                let evenly = || Some(index as f64 / timeline.frames_per_second?);
+                timeline.time_of(index).map(|time| time.time_s).or_else(evenly)
+            }
         };
         self.stills.iter().map(time_s).collect()
     }

@@ -6,7 +6,7 @@ import pytest
 from trepang_training.bezier import basis
 from trepang_training.geometry import clipped
 from trepang_training.labels import Animal, DataError, read_sets
-from trepang_training.samples import Crops
+from trepang_training.samples import Crops, Mix
 from trepang_training.scenes import SCENES
 
 
@@ -22,10 +22,11 @@ def test_both_formats_give_the_same_animals(worms):
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        ("0 0,5 0,5 0,1 0,1", "0,5"),
+        ("class x y w h", "class"),
         ("3 .5 .5 .1 .1", "class 3"),
         ("0 .5 .5 .1 .1 .5 .5 2", "5 keypoints"),
         ("0 64 48 20 20", "0 to 1"),
+        ("0 .5 .5 .1 .1 .5 .5 2 .6 .5 2", "add kpt_shape"),
     ],
 )
 def test_a_bad_label_is_named_with_its_line(worms, tmp_path, line, cause):
@@ -36,9 +37,9 @@ def test_a_bad_label_is_named_with_its_line(worms, tmp_path, line, cause):
 
 
 def test_trunks_stay_on_their_animals_through_every_augmentation(worms):
-    crops, on_body = Crops(read_sets([worms / "coco.json"], "train"), SCENES["seabed"], (128, 96), 160, 0.3, seed=0), []
+    crops, on_body = Crops(read_sets([worms / "coco.json"], "train"), [], SCENES["seabed"], (128, 96), 160, Mix(0.3), seed=0), []
     for index in range(150):
-        image, animals = crops[index]
+        image, animals, _ = crops[index]
         grey = image.mean(2)
         for animal in (animal for animal in animals if animal.trunk is not None):
             x, y = np.int32((basis() @ animal.trunk)[8:-8]).clip(0, 159).T
