@@ -37,7 +37,10 @@ def test_a_bad_label_is_named_with_its_line(worms, tmp_path, line, cause):
 
 
 def test_trunks_stay_on_their_animals_through_every_augmentation(worms):
-    crops, on_body = Crops(read_sets([worms / "coco.json"], "train"), [], SCENES["seabed"], (128, 96), 160, Mix(0.3), seed=0), []
+    crops, on_body = (
+        Crops(read_sets([worms / "coco.json"], "train"), [], SCENES["seabed"], (128, 96), 160, Mix(0.3), seed=0),
+        [],
+    )
     for index in range(150):
         image, animals, _ = crops[index]
         grey = image.mean(2)

@@ -75,7 +75,7 @@ def parser() -> argparse.ArgumentParser:
     add("--overlaps", type=share, default=0.3, help="the share of crops in which animals are pasted over others")
     add("--made-up", type=share, default=0.0, help="the share of crops with made-up animals and clutter on the bed")
     add("--close-ups", type=Path, nargs="+", default=[], metavar="DATA", help="sets that show animals but no seabed")
-    add("--input", type=width_by_height, default="640x384", help="the exported network's input")
+    add("--input", type=width_by_height, default="640x416", help="the exported network's input")
     add("--crop", type=positive, default=224, help="the side of a training crop")
     add("--steps", type=positive, default=20000, help="batches to train on")
     add("--batch", type=positive, default=24, help="crops in a batch")

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from torchvision.ops import nms
 from tqdm import tqdm
 
 from . import checkpoint
@@ -18,7 +17,7 @@ from .label import as_coco
 from .labels import DECOY, Animal, DataError, Photo, read_sets
 from .second_look import ImageNetJudge
 from .tisc import TiscNet
-from .validate import candidates
+from .validate import detections
 
 LEAST_SCORE = 0.02
 MOST_IN_A_PHOTO = 8
@@ -42,12 +41,10 @@ class Mining:
 def false_boxes(network: TiscNet, photo: Photo, image: np.ndarray, size: tuple[int, int]) -> list[np.ndarray]:
     """The first class's best boxes that touch no label, in the photo's pixels."""
     scale, picture = fit_scale(image, size), np.array(image.shape[1::-1])
-    shown = torch.from_numpy(letterbox(image, [], size)[0]).to(next(network.parameters()).device)
-    boxes, scores, _ = candidates(network, shown.permute(2, 0, 1)[None] / 255)
     highest = LIKELY_MISSED if photo.animals else 1
-    best = [index for index in nms(boxes, scores, 0.3) if LEAST_SCORE < scores[index] <= highest]
+    best = [one.box for one in detections(network, letterbox(image, [], size)[0], LEAST_SCORE) if one.score <= highest]
     padding = np.tile((np.array(size) - picture * scale) / 2, 2)
-    found = [((boxes[index].numpy() - padding) / scale).clip(0, np.tile(picture, 2)) for index in best]
+    found = [((box - padding) / scale).clip(0, np.tile(picture, 2)) for box in best]
     in_picture = [box for box in found if (box[2:] - box[:2]).min() > 4]
     return [box for box in in_picture if not covers_any(box, photo.animals + photo.decoys)][:MOST_IN_A_PHOTO]
 

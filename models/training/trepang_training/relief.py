@@ -34,6 +34,30 @@ class Pair:
     breadth: float
 
 
+class Oblique:
+    """A view that leans from the vertical. `slant` is how far a ray moves over the bed for each sample of height."""
+
+    def __init__(self, slant: np.ndarray, middle: np.ndarray) -> None:
+        self.slant, self.middle = slant, middle
+        # The bed is foreshortened by this much in the direction of the lean.
+        self.stretch = float(np.sqrt(1 + slant @ slant))
+        self.matrix = np.eye(2) + np.outer(slant, slant) / (1 + self.stretch)
+
+    def on_bed(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        (xx, xy), (yx, yy) = self.matrix.tolist()
+        middle_x, middle_y = self.middle.tolist()
+        x, y = x - middle_x, y - middle_y
+        return middle_x + xx * x + xy * y, middle_y + yx * x + yy * y
+
+    def in_picture(self, points: np.ndarray) -> np.ndarray:
+        return self.middle + (points - self.middle) @ np.linalg.inv(self.matrix)
+
+
+def any_slant(rng: np.random.Generator) -> np.ndarray:
+    """Most cameras are tilted forward, and a wide lens adds to that: up to about 45 degrees."""
+    return rotation(rng.uniform(0, 7))[0] * min(abs(rng.normal(0, 0.45)), 1.0)
+
+
 def rubble(size: tuple[int, int], rng: np.random.Generator) -> np.ndarray:
     """Coral and broken shell: lumps as tall as a half-sunk body, with creases between them."""
     lumps = undulation(size, rng.uniform(10, 35), rng)
@@ -110,18 +134,23 @@ def film(photo: np.ndarray, animal: Animal, rng: np.random.Generator) -> Pair:
     texture *= np.exp(((height - cv2.blur(height, (25, 25))) * max(rng.uniform(-0.02, 0.05), 0)).clip(-0.7, 0.3))
 
     parallax = float(np.clip(np.exp(rng.normal(np.log(0.13), 0.45)), 0.03, 0.35))
-    slant = rng.normal(0, 0.12, 2) * (rng.random() < 0.7)
-    tilt_x, tilt_y = (parallax * rng.normal(0, [0.25, 0.5]).clip(-1, 1)).tolist()
+    camera = Oblique(any_slant(rng), np.array(size) / 2)
+    # The bed's far side is farther, and the bed may slope on its own account too.
+    tilt_x, tilt_y = (parallax * (rng.normal(0, 0.15, 2) - camera.slant).clip(-1.2, 1.2)).tolist()
     plane = tilt_x * (x - float(width) / 2) + tilt_y * (y - float(rows) / 2)
-    views = [(x, y, slant), (x + plane / (1 - tilt_x), y + rng.normal(0, 0.15), slant - [parallax, 0])]
-    hits = [first_hit(height, *view) for view in views]
+    rise = parallax * camera.stretch
+    left = (*camera.on_bed(x, y), camera.slant)
+    right_x = x + plane / (1 - tilt_x)
+    right = (*camera.on_bed(right_x, y + rng.normal(0, 0.15)), camera.slant - camera.matrix[0] * rise / (1 - tilt_x))
+    hits = [first_hit(height, *view) for view in (left, right)]
     eyes = [
         look_up(texture, at_x - float(lean[0]) * hit, at_y - float(lean[1]) * hit)
-        for (at_x, at_y, lean), hit in zip(views, hits, strict=True)
+        for (at_x, at_y, lean), hit in zip((left, right), hits, strict=True)
     ]
-    seen_mask = look_up(mask.astype(np.float32), x - float(slant[0]) * axis, y - float(slant[1]) * axis)
-    seen_line = line + slant * look_up(axis, *line.T[:, None].astype(np.float32)).T
-    return Pair(exposed(eyes, rng), plane + parallax * hits[0], parallax, seen_mask, seen_line, breadth)
+    slant_x, slant_y = camera.slant.tolist()
+    seen_mask = look_up(mask.astype(np.float32), left[0] - slant_x * hits[0], left[1] - slant_y * hits[0])
+    seen_line = camera.in_picture(line + camera.slant * look_up(axis, *line.T[:, None].astype(np.float32)).T)
+    return Pair(exposed(eyes, rng), plane + rise * hits[0], parallax, seen_mask, seen_line, breadth)
 
 
 def exposed(eyes: list[np.ndarray], rng: np.random.Generator) -> list[np.ndarray]:

@@ -25,6 +25,8 @@ ALONG = (np.arange(COLUMNS) - (COLUMNS - 1) / 2) / SPAN + 0.5
 ACROSS = (np.arange(ROWS) - (ROWS - 1) / 2) / SPAN
 # Filming costs more than the network does, so each pair serves twice.
 GUESSES = 2
+# Stereo allows for this share of a body's slant.
+SLANT_SHARE = 0.85
 
 
 class Truth(NamedTuple):
@@ -45,12 +47,24 @@ def guessed(line: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return evenly(basis() @ fitter() @ (centres + normals * sideways.clip(-0.18, 0.18)[:, None]), SAMPLES)
 
 
+def drop_behind_ridge(places: np.ndarray, radius: float, slope: float) -> np.ndarray:
+    """As stereo models a body: a tube with round ends, whose axis comes nearer at `slope`."""
+    sine = SLANT_SHARE * slope / np.hypot(1, slope)
+    cosine = np.sqrt(1 - sine**2)
+    centres = np.minimum(np.maximum(places + radius * sine, radius * cosine), places[-1] - radius * cosine)
+    ahead = centres - places
+    height = ahead * sine / cosine + np.sqrt((radius**2 - ahead**2).clip(0.2 * radius**2))
+    return radius - height * (1 - 0.1 * (2 * places / places[-1] - 1) ** 2)
+
+
 def fitted_ridge(pair: Pair, line: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """The disparities that stereo would find along `line`: smooth, and drawn to wherever there is texture."""
     along = np.linspace(-1, 1, SAMPLES)
     seen = look_up(pair.disparity, *line.T[:, None].astype(np.float32))[0]
-    past_shoulder = ((np.abs(along) - 1) * PATCH_LENGTH / pair.breadth + 1).clip(0, 0.9)
-    seen += pair.parallax * pair.breadth / 2 * (1 - np.sqrt(1 - past_shoulder**2) * (1 - 0.1 * along**2))
+    places = (along + 1) / 2 * np.linalg.norm(np.diff(line, axis=0), axis=1).sum()
+    inner = slice(SAMPLES // 5, -SAMPLES // 5)
+    slope = float(np.clip(np.polyfit(places[inner], seen[inner], 1)[0] / pair.parallax, -1.4, 1.4))
+    seen += pair.parallax * drop_behind_ridge(places, pair.breadth / 2, slope)
     weights, terms = np.exp(rng.normal(0, 0.6, SAMPLES)) * (np.abs(along) < 0.9), np.vander(along, rng.choice([3, 4]))
     for _ in range(2):
         ridge = terms @ np.linalg.lstsq(terms * weights[:, None], seen * weights)[0]

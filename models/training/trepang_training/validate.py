@@ -2,14 +2,13 @@
 
 import numpy as np
 import torch
-from torch import Tensor
 from torchvision.ops import box_convert, nms
 
-from .assign import overlap
 from .bezier import arc_length
 from .geometry import letterbox
 from .glimpses import glimpse
 from .labels import Photo
+from .merging import Found, iou, merged
 from .networks import Network
 from .o2r import BothBranches, O2RNet
 from .refiner import Refiner, RefinerOutputs
@@ -17,18 +16,22 @@ from .second_look import SecondLook
 from .strips import Strips, collate_strips
 from .tisc import Decoded, TiscNet
 
+LEAST_SCORE = 0.01
 SURE = 0.85
 REFINED_PAIRS = 400
 
 
-def candidates(network: TiscNet | O2RNet, image: Tensor) -> tuple[Tensor, Tensor, Tensor | None]:
-    """Boxes, first-class scores and trunks. O2RNet's are its occluders: Trepang does the merging."""
+def detections(network: TiscNet | O2RNet, image: np.ndarray, least_score: float) -> list[Found]:
+    """Of the first class, best first. O2RNet's are its occluders."""
+    shown = torch.from_numpy(image).to(next(network.parameters()).device).permute(2, 0, 1)[None] / 255
     if isinstance(network, O2RNet):
-        rows = BothBranches(network, 96).eval()(image)[0][0].cpu()
-        return rows[:, :4], rows[:, 4], None
-    rows = Decoded(network).eval()(image)[0][0].T.cpu()
-    rows = rows[rows[:, 4] > 0.005]
-    return box_convert(rows[:, :4], "cxcywh", "xyxy"), rows[:, 4], rows[:, -15:].unflatten(1, (5, 3))[..., :2]
+        rows = BothBranches(network, 96).eval()(shown)[0][0].cpu()
+        return [Found(row[:4].numpy(), float(row[4]), None) for row in rows[nms(rows[:, :4], rows[:, 4], 0.5)]]
+    rows = Decoded(network).eval()(shown)[0][0].T.cpu()
+    is_first_class = rows[:, 4:-15].argmax(1) == 0
+    rows = rows[is_first_class & (rows[:, 4] > least_score)]
+    boxes, trunks = box_convert(rows[:, :4], "cxcywh", "xyxy"), rows[:, -15:].unflatten(1, (5, 3))[..., :2]
+    return merged([Found(*anchor) for anchor in zip(boxes.numpy(), rows[:, 4].tolist(), trunks.numpy(), strict=True)])
 
 
 def refiner_scores(network: Refiner, photos: list[Photo], device: torch.device) -> dict[str, float]:
@@ -78,13 +81,12 @@ def validate(network: Network, photos: list[Photo], kind: str, size: tuple[int, 
     for photo in photos:
         image, animals = letterbox(photo.pixels(), [a for a in photo.animals if a.kind == kind], size)
         total += len(animals)
-        boxes, found, trunks = candidates(network, torch.from_numpy(image).to(device).permute(2, 0, 1)[None] / 255)
-        for index in nms(boxes, found, 0.5)[:100]:
-            fits = [float(overlap(boxes[index], torch.from_numpy(animal.box))) for animal in animals]
+        for found in detections(network, image, LEAST_SCORE)[:100]:
+            fits = [iou(found.box, animal.box) for animal in animals]
             hit = animals.pop(int(np.argmax(fits))) if max(fits, default=0) >= 0.5 else None
-            ranked.append((float(found[index]), hit is not None))
-            if hit is not None and hit.trunk is not None and trunks is not None:
-                errors.append(arc_length(trunks[index].numpy()) / arc_length(hit.trunk) - 1)
+            ranked.append((found.score, hit is not None))
+            if hit is not None and hit.trunk is not None and found.trunk is not None:
+                errors.append(arc_length(found.trunk) / arc_length(hit.trunk) - 1)
     ranked.sort(key=lambda entry: -entry[0])
     hits = np.array([hit for _, hit in ranked], bool)
     precision = precisions(hits)

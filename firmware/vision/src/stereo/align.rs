@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::{
+    capsule::Capsule,
     patch::Patch,
     profile::{Evidence, UNKNOWN},
     strip::{PerStation, STATIONS, Strip},
@@ -25,7 +26,7 @@ const SURFACE_REACH: f64 = 5.0;
 /// The variance of sensor noise, in grey levels squared. A window with less contrast cannot tell its own gain.
 const NOISE_VARIANCE: f32 = 2.0;
 
-/// Pixels of the left eye. `ahead` and `across` are from their station, and `drop` is behind the ridge.
+/// Pixels of the left eye. `ahead` and `across` are from their station.
 #[derive(Default)]
 struct Block {
     /// 1, or 0 for a lane that is left over.
@@ -34,7 +35,6 @@ struct Block {
     y: Lanes<i32>,
     ahead: Lanes,
     across: Lanes,
-    drop: Lanes,
     value: Lanes,
     slope: Lanes,
     vertical_slope: Lanes,
@@ -52,6 +52,9 @@ struct Surface {
     shift: f32,
     slope: f32,
     relief: f32,
+    /// The station's distance from the first tip.
+    along: f32,
+    capsule: Capsule,
     rows: f64,
 }
 
@@ -143,10 +146,6 @@ impl Aligner {
                 count += 1;
             }
         }
-        let along = (station as f64 * strip.spacing) as f32;
-        for block in &mut self.blocks[first..] {
-            block.drop = lanes(|lane| strip.drop_at(along + block.ahead[lane], block.across[lane]));
-        }
     }
 
     /// One Gauss-Newton step from `ridge`: improves `mismatch`, and says where each station would rather be.
@@ -158,12 +157,15 @@ impl Aligner {
         mismatch: &mut Mismatch,
     ) -> PerStation<Evidence> {
         let mut stations = [Sums::default(); STATIONS];
+        let capsule = Capsule::of(strip, ridge);
         for station in strip.body() {
             let blocks = &self.blocks[self.spans[station].clone()];
             let surface = Surface {
                 shift: (strip.largest_disparity - ridge[station]) as f32,
                 slope: (Strip::slope_at(ridge, station) / strip.spacing) as f32,
                 relief: (ridge[station] / strip.focal) as f32,
+                along: (station as f64 * strip.spacing) as f32,
+                capsule,
                 rows: mismatch.row_error,
             };
             self.matches.clear();
@@ -207,8 +209,8 @@ impl Surface {
     fn sample(&self, block: &Block, right: &Patch) -> Matched {
         let (values, width) = (right.values(), right.size().width);
         let (first_row, down) = (self.rows.floor() as i32, (self.rows - self.rows.floor()) as f32);
-        let at =
-            lanes(|lane| block.x[lane] + self.shift - self.slope * block.ahead[lane] + self.relief * block.drop[lane]);
+        let drop = lanes(|lane| self.capsule.drop_at(self.along + block.ahead[lane], block.across[lane]));
+        let at = lanes(|lane| block.x[lane] + self.shift - self.slope * block.ahead[lane] + self.relief * drop[lane]);
         let used = lanes(|lane| if at[lane] >= 1.0 && at[lane] < width as f32 - 2.0 { block.used[lane] } else { 0.0 });
         // Adding 2^23 rounds to a whole number in the low bits. A cast would saturate, which no vector instruction does.
         let rounded = lanes(|lane| if used[lane] > 0.0 { at[lane] - 0.5 + WHOLE } else { WHOLE + 1.0 });

@@ -1,6 +1,7 @@
 //! Measures one trunk: finds it in the right eye, fits one smooth 3D curve, and takes its arc length.
 
 mod align;
+mod capsule;
 mod overhang;
 mod patch;
 mod probes;
@@ -223,7 +224,8 @@ impl Stereo {
             return refuse(Flags::AMBIGUOUS);
         }
         // A calibration's scale and our model of the body are good to 0.8%, and convergence to half a pixel.
-        let shared_sigma = length * 0.008_f64.hypot(0.5 / (disparities[STATIONS / 2] * strip.left.step));
+        let scale_sigma = length * 0.008_f64.hypot(0.5 / (disparities[STATIONS / 2] * strip.left.step));
+        let shared_sigma = scale_sigma.hypot(capsule::end_sigma(radius, side_on / path_length(&ridge)));
         let is_overhung = radius > 0.0 && overhang::at_either_tip(strip, &self.slopes, disparities);
         Ok(Measurement {
             length,

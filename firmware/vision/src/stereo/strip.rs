@@ -23,8 +23,6 @@ const NEAREST: f64 = 0.5;
 const BEYOND_INFINITY: f64 = 4.0;
 /// How far a range may change from one frame to the next, with room to see what overhangs a tip.
 const DRIFT: f64 = 0.12;
-/// A body is a tube with round ends, this much thinner at the tips than in the middle.
-const TAPER: f32 = 0.1;
 
 /// The span of a body's disparities, in pixels of the rectified pair.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -114,16 +112,6 @@ impl Strip {
     pub fn body(&self) -> std::ops::Range<usize> {
         let tip = ((0.35 * self.radius / self.spacing).ceil() as usize).min(STATIONS / 4);
         tip..STATIONS - tip
-    }
-
-    /// How far behind the ridge's highest line the surface lies, at a distance along the trunk and across it.
-    #[inline]
-    pub fn drop_at(&self, along: f32, across: f32) -> f32 {
-        let (radius, half) = (self.radius as f32, self.length() as f32 / 2.0);
-        let from_middle = (along - half).abs();
-        let past_shoulder = (from_middle - half + radius).max(0.0);
-        let height = (radius * radius - across * across - past_shoulder * past_shoulder).max(0.0).sqrt();
-        radius - height * (1.0 - TAPER * (from_middle / half).powi(2))
     }
 
     /// The rate at which `values` change from station to station.

@@ -10,6 +10,7 @@ mod letterbox;
 #[path = "../../../../tests/support/mutations.rs"]
 mod mutations;
 mod rigs;
+mod slanted;
 mod slides;
 mod stereo;
 mod tracks;

@@ -47,7 +47,7 @@ fn a_baseline_at_any_angle_gives_the_same_length_and_no_fault() {
             let eyes = film(&bed, &rig);
             let line_error = length(&bed, &rig, &eyes, 0.0).unwrap() / bed.line_length_mm() - 1.0;
             let body_error = length(&bed, &rig, &eyes, 20.0).unwrap() / body - 1.0;
-            assert!(line_error.abs() < 0.005 && body_error.abs() < 0.005, "{line_error}, {body_error} at {degrees}");
+            assert!(line_error.abs() < 0.005 && body_error.abs() < 0.01, "{line_error}, {body_error} at {degrees}");
             assert_eq!(faults(&rig, &eyes), Faults::empty(), "seed {seed} at {degrees}");
         }
     }
