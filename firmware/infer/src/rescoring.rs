@@ -8,12 +8,12 @@ use crate::{Detection, Detector, InferError, SecondLook};
 const LEAST_SCORE_FOR_A_LOOK: f32 = 0.04;
 /// Stands in for the log odds of a box that gets no look.
 const UNLOOKED: f32 = -4.0;
-/// The new log odds are the sum of the two networks', each at this weight. Both saw the same pixels.
-const WEIGHT: f32 = 0.6;
+/// How much the second look counts, beside the detector. From 0.5 to 1, the AP50 of five sets of photos moved little.
+const LOOK_WEIGHT: f32 = 0.7;
 /// A box with this share inside a better one is on a part of that animal.
 const WITHIN: f64 = 0.8;
 /// Takes log odds from such a box. It is not dropped, since a small animal may lie in the crook of a large one.
-const PART: f32 = -3.0;
+const PART: f32 = -4.0;
 
 pub struct Rescoring {
     pub detector: Detector,
@@ -33,7 +33,7 @@ impl Rescoring {
         for (rank, animal) in animals.iter_mut().enumerate() {
             let gets_a_look = rank < 2 * MAX_ANIMALS && animal.score >= LEAST_SCORE_FOR_A_LOOK;
             let look = if gets_a_look { second_look.look(picture, &animal.bounds)? } else { UNLOOKED };
-            animal.score = chance(WEIGHT * (log_odds(animal.score) + look));
+            animal.score = chance(log_odds(animal.score) + LOOK_WEIGHT * look);
         }
         sort(&mut animals);
         demote_parts(&mut animals);

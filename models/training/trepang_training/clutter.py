@@ -52,6 +52,15 @@ def branches(side: int, rng: np.random.Generator) -> np.ndarray:
     return mask
 
 
+def stick(side: int, rng: np.random.Generator) -> np.ndarray:
+    """Dead coral or wood: thin and straight, with broken ends and the stump of a branch."""
+    half = rng.uniform(0.035, 0.075)
+    fork, reach = rng.uniform(-0.25, 0.25), rng.uniform(0, 0.2)
+    upper = [[-0.5, half], [fork, half], [fork + reach, half + reach], [fork + reach + 2 * half, half + reach]]
+    rest = [[fork + 2 * half, half], [0.5, half], [0.5, -half], [0, -half], [-0.5, -half]]
+    return filled(side, np.array(upper + rest) + rng.normal(0, 0.012, (9, 2)), rng)
+
+
 def ragged(side: int, rng: np.random.Generator) -> np.ndarray:
     """A tuft of weed, or the dark under a ledge."""
     core = filled(side, np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) * [0.42, rng.uniform(0.07, 0.25)], rng)
@@ -65,7 +74,7 @@ def lay_clutter(
 ) -> np.ndarray | None:
     """Gives its box, or nothing if it would cover one of `present` or be out of sight."""
     side = round(ROOM * length)
-    shape = (stone, stone, slab, branches, ragged, ragged)[rng.integers(6)]
+    shape = (stone, stone, slab, branches, stick, ragged, ragged)[rng.integers(7)]
     mask = shape(side, rng)
     radius = 0.0 if shape is ragged else float(cv2.distanceTransform(mask, cv2.DIST_L2, 3).max()) + 1
     colours = made_up_pattern((side, side), length / 4, rng)[..., None] * any_hue(rng)
@@ -74,8 +83,7 @@ def lay_clutter(
     mask, colours, corner = mask[y0:y1, x0:x1], colours[y0:y1, x0:x1], corner.clip(0)
     if not mask.any():
         return None
-    x, y, width, height = cv2.boundingRect(mask)
-    box = np.array([x, y, x + width, y + height], np.float32) + np.tile(corner, 2)
+    box = box_around(mask) + np.tile(corner, 2)
     if covers_any(box, present):
         return None
     return box if set_down(canvas, Thing(corner, colours, mask.astype(np.float32), radius), rng) else None
@@ -91,6 +99,34 @@ def lay_rope(canvas: np.ndarray, rng: np.random.Generator) -> None:
     mask = cv2.polylines(np.zeros((rows, columns), np.uint8), [points], False, (1,), width)
     colours = made_up_pattern((columns, rows), width, rng)[..., None] * any_hue(rng)
     set_down(canvas, Thing(np.zeros(2, int), colours, mask.astype(np.float32), width / 2), rng)
+
+
+def lay_vehicle_part(canvas: np.ndarray, present: list[Animal], rng: np.random.Generator) -> np.ndarray | None:
+    """A gripper's jaw or a skid, which reaches in from the edge: smooth, with flat faces. Gives its box."""
+    side = len(canvas)
+    reach, half = rng.uniform(0.35, 0.8), rng.uniform(0.08, 0.2)
+    tip = half * rng.uniform(0.25, 0.8)
+    outline = np.array(
+        [[-0.5, -half], [0.4 * reach, -half], [reach, -tip], [reach, tip], [0.4 * reach, half], [-0.5, half]]
+    )
+    face = np.array([[-0.5, 0], [reach, rng.uniform(-tip, tip)], [reach, 1], [-0.5, 1]])
+    lean, root, quarters = rotation(rng.normal(0, 0.45)), np.array([0, rng.uniform(0.2, 0.8)]), int(rng.integers(4))
+
+    def drawn(corners: np.ndarray) -> np.ndarray:
+        points = np.rint((corners @ lean.T + root) * side).astype(np.int32)
+        return np.ascontiguousarray(np.rot90(cv2.fillPoly(np.zeros((side, side), np.uint8), [points], (1,)), quarters))
+
+    mask = (cv2.blur(drawn(outline).astype(np.float32), (side // 14,) * 2) > 0.5).astype(np.uint8)
+    box = box_around(mask)
+    if covers_any(box, present):
+        return None
+    colours = np.where(drawn(face), rng.uniform(0.35, 1), 1).astype(np.float32)[..., None] * any_hue(rng)
+    return box if set_down(canvas, Thing(np.zeros(2, int), colours, mask.astype(np.float32), 0), rng) else None
+
+
+def box_around(mask: np.ndarray) -> np.ndarray:
+    x, y, width, height = cv2.boundingRect(mask)
+    return np.array([x, y, x + width, y + height], np.float32)
 
 
 def burn_in_text(canvas: np.ndarray, rng: np.random.Generator) -> np.ndarray:

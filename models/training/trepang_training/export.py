@@ -92,7 +92,7 @@ def second_look_graph(network: SecondLook) -> tuple[onnx.ModelProto, float]:
 
 def sample_glimpses(data: Labelled) -> list[np.ndarray]:
     glimpses = Glimpses(data, [], made_up=0.2, seed=0)
-    return [np.float32(glimpses[index][0].transpose(2, 0, 1)[None] / 255) for index in range(CALIBRATION_GLIMPSES)]
+    return [glimpses[index][0].transpose(2, 0, 1)[None] / np.float32(255) for index in range(CALIBRATION_GLIMPSES)]
 
 
 def store_weights_in_half_precision(graph: onnx.GraphProto) -> None:

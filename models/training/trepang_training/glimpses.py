@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.utils.data import Dataset
 
 from .bodies import covers_any, lay_body
-from .clutter import burn_in_text, lay_clutter
+from .clutter import burn_in_text, lay_clutter, lay_vehicle_part
 from .geometry import letterbox
 from .labels import Animal, DataError, Labelled, Photo
 from .pools import Decoded, Pool, Wardrobe
@@ -97,14 +97,14 @@ class Glimpses(Dataset[tuple[np.ndarray, bool]]):
         is_animal = rng.random() < 0.45
         image, box = self.source(is_animal, rng)(rng)
         view = window(image, shaken(box, rng))
-        view = np.ascontiguousarray(np.rot90(view, rng.integers(4))[:: rng.choice([-1, 1])])
+        view = np.ascontiguousarray(np.rot90(view, int(rng.integers(4)))[:: rng.choice([-1, 1])])
         if rng.random() < COARSENED_SHARE:
             view = coarsened(view, rng)
         view = fitted(view)
         return other_camera(other_water(view, rng), rng) if rng.random() < 0.7 else view, is_animal
 
     def source(self, is_animal: bool, rng: np.random.Generator) -> Callable[[np.random.Generator], Sighting]:
-        if rng.random() < self.made_up * (1 if is_animal else 0.6):
+        if rng.random() < self.made_up:
             return self.body if is_animal else self.clutter
         if is_animal:
             return self.animal
@@ -148,7 +148,13 @@ class Glimpses(Dataset[tuple[np.ndarray, bool]]):
 
     def clutter(self, rng: np.random.Generator) -> Sighting:
         canvas, centre, length = self.bed(rng)
-        box = burn_in_text(canvas, rng) if rng.random() < 0.1 else lay_clutter(canvas, [], centre, length, rng)
+        match rng.choice(["text", "vehicle", "clutter"], p=[0.08, 0.22, 0.7]):
+            case "text":
+                box: np.ndarray | None = burn_in_text(canvas, rng)
+            case "vehicle":
+                box = lay_vehicle_part(canvas, [], rng)
+            case _:
+                box = lay_clutter(canvas, [], centre, length, rng)
         return self.anywhere(rng) if box is None else (canvas, box)
 
 

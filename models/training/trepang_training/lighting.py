@@ -8,7 +8,9 @@ import numpy as np
 from .noise import undulation
 
 # In a darker place than this, in grey levels above the water's veil, nothing could be seen.
-LEAST_LIGHT = 10
+LEAST_LIGHT = 18
+# A thing that changes its pixels by less than this, on average, would teach that any shadow may be an animal.
+LEAST_CONTRAST = 9
 
 
 @dataclass
@@ -33,7 +35,7 @@ def shading(thing: Thing, towards_lamp: np.ndarray, rng: np.random.Generator) ->
 
 
 def set_down(canvas: np.ndarray, thing: Thing, rng: np.random.Generator) -> bool:
-    """Gives false, and changes nothing, where it is too dark to see. The thing must lie within the canvas."""
+    """Gives false, and changes nothing, where it could not be seen. The thing must lie within the canvas."""
     (x, y), (rows, columns) = thing.corner, thing.mask.shape
     window = canvas[y : y + rows, x : x + columns]
     veil = canvas[::8, ::8].reshape(-1, 3).min(0).astype(np.float32) * rng.uniform(0.45, 1)
@@ -54,6 +56,8 @@ def set_down(canvas: np.ndarray, thing: Thing, rng: np.random.Generator) -> bool
     focus = 0.35 + min(rng.exponential(0.3), 1)
     mask = cv2.GaussianBlur(thing.mask, (0, 0), focus)[..., None]
     body = cv2.GaussianBlur(body.astype(np.float32), (0, 0), 0.7 * focus)
+    if (mask * np.abs(body - bed)).sum() < LEAST_CONTRAST * 3 * mask.sum():
+        return False
     window[:] = (veil + bed + mask * (body - bed)).clip(0, 255)
     return True
 

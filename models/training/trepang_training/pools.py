@@ -50,7 +50,7 @@ class Wardrobe:
     """Real skins. A folder's share goes by the root of its size, so that one large set leaves room for rare species."""
 
     def __init__(self, photos: list[Photo]) -> None:
-        by_folder = defaultdict(list)
+        by_folder: dict[Path, list[tuple[Photo, Animal]]] = defaultdict(list)
         for photo in photos:
             by_folder[photo.path.parent] += [(photo, animal) for animal in photo.animals if is_outlined(animal)]
         self.animals = [entry for entries in by_folder.values() for entry in entries]

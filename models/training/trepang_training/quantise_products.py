@@ -20,7 +20,7 @@ def quantise_products(model: onnx.ModelProto, pictures: list[np.ndarray]) -> Non
     constants = {tensor.name: tensor for tensor in graph.initializer}
     products = [node for node in graph.node if node.op_type == "MatMul" and node.input[1] in constants]
     read = [node.input[0] for node in products]
-    reaches = dict.fromkeys(read, np.float32([1e-3]))
+    reaches: dict[str, np.ndarray] = dict.fromkeys(read, np.full(1, 1e-3, np.float32))
     for values in probe(model, read, pictures):
         for name, value in values.items():
             reaches[name] = np.maximum(reaches[name], np.abs(value).reshape(-1, value.shape[-1]).max(0))

@@ -62,5 +62,5 @@ class Scene:
 
 SCENES = {
     "seabed": Scene(other_water, (-0.6, 0.05, 0.75), tinted=True),
-    "orchard": Scene(other_orchard, (-0.85, -0.1, 0.3), tinted=False),
+    "orchard": Scene(other_orchard, (-1.35, -0.3, 0.35), tinted=False),
 }

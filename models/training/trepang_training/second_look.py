@@ -17,6 +17,8 @@ IMAGENET_SEA_CUCUMBER = 329
 FEATURES = 768 + 2 * 384
 # Keeps the head from leaning on what only the training photos have in common.
 SHRINKAGE = 0.03
+# Among boxes that the layer is this sure of, its order is no better than the detector's.
+SUREST = 1.5
 # ImageNet's own verdict is added at this weight. It is right about sharp photos of species that the data lacks.
 IMAGENET_WEIGHT = 0.2
 # Its log odds for a murky sea cucumber are about this, so it must count neither for nor against one.
@@ -69,7 +71,7 @@ class SecondLook(nn.Module):
         # In training the layer would learn to cancel ImageNet's verdict, which is poor on the murky training photos.
         if self.training:
             return learned
-        return learned + IMAGENET_WEIGHT * (imagenet.clamp(min=IMAGENET_LOWEST) - IMAGENET_NEUTRAL)
+        return learned.clamp(max=SUREST) + IMAGENET_WEIGHT * (imagenet.clamp(min=IMAGENET_LOWEST) - IMAGENET_NEUTRAL)
 
 
 def second_look_losses(network: SecondLook, images: Tensor, truth: Verdicts) -> dict[str, Tensor]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from .bodies import lay_body
-from .clutter import burn_in_text, lay_clutter, lay_rope
+from .clutter import burn_in_text, lay_clutter, lay_rope, lay_vehicle_part
 from .labels import Animal
 from .pools import Wardrobe
 
@@ -20,10 +20,12 @@ def stage(canvas: np.ndarray, animals: list[Animal], kind: str, wardrobe: Wardro
     side = len(canvas)
     if not animals and rng.random() < 0.08:
         lay_rope(canvas, rng)
+    if rng.random() < 0.15:
+        lay_vehicle_part(canvas, animals, rng)
     for _ in range(rng.choice([0, 1, 1, 2])):
         lay_clutter(canvas, animals, rng.uniform(0, side, 2), 0.7 * any_length(side, rng), rng)
     for _ in range(rng.choice([0, 1, 1, 2, 2, 3])):
-        centre = rng.uniform(0.1, 0.9, 2) * side
+        centre = rng.uniform(0.18, 0.82, 2) * side
         if body := lay_body(canvas, animals, kind, wardrobe.draw(rng), centre, any_length(side, rng), rng):
             animals.append(body)
     if rng.random() < 0.08:

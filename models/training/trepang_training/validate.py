@@ -58,14 +58,14 @@ def precisions(hits: np.ndarray) -> np.ndarray:
 
 def second_look_scores(network: SecondLook, photos: list[Photo], kind: str, device: torch.device) -> dict[str, float]:
     """How well it ranks the boxes of `kind` above all other boxes, those of the background too."""
-    ranked = []
+    ranked: list[tuple[float, bool]] = []
     for photo in photos:
         if boxed := photo.animals + photo.decoys:
             image = photo.pixels()
             glimpses = torch.from_numpy(np.stack([glimpse(image, animal.box) for animal in boxed])).to(device)
             log_odds = network(glimpses.permute(0, 3, 1, 2) / 255)[:, 0].tolist()
             ranked += zip(log_odds, [animal.kind == kind for animal in boxed], strict=True)
-    hits = np.array([hit for _, hit in sorted(ranked, reverse=True)], bool)
+    hits = np.array([hit for _, hit in sorted(ranked, reverse=True)], np.bool_)
     return {"average_precision": float(precisions(hits)[hits].sum() / max(hits.sum(), 1))}
 
 
