@@ -4,6 +4,8 @@
 #[path = "../support/arrays.rs"]
 mod arrays;
 mod bad_input;
+#[path = "../support/bed.rs"]
+mod bed;
 mod bench;
 #[path = "../support/boards.rs"]
 mod boards;
@@ -12,12 +14,15 @@ mod calibration_files;
 mod calibrations;
 #[path = "../support/controller.rs"]
 mod controller;
+mod edits;
 mod eval;
 mod faults;
+mod figures;
 #[path = "../support/frames.rs"]
 mod frames;
 mod harness;
 mod help;
+mod interrupted;
 mod label_exports;
 mod live;
 mod models;
@@ -31,6 +36,9 @@ mod recorded;
 mod recording;
 mod refiner;
 mod replay;
+mod rigs;
+mod safekeeping;
+mod second_look;
 mod serial;
 mod service;
 mod survey;

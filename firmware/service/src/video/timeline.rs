@@ -48,6 +48,12 @@ impl Timeline {
         Some(Self { frames_per_second: Some(1.0 / usual_step_s), times })
     }
 
+    pub fn time_s(&self, index: usize) -> Option<f64> {
+        let evenly_spaced_s = index as f64 / self.frames_per_second?;
+        Some(self.time_of(index).map_or(evenly_spaced_s, |time| time.time_s))
+    }
+
+    /// `None` if the frames are evenly spaced.
     pub fn time_of(&self, index: usize) -> Option<FrameTime> {
         self.times.get(index).copied()
     }

@@ -139,8 +139,7 @@ impl Calibration {
         if rig.size != second_size {
             return Err(CalibrationError::eyes_differ(rig.size, second_size));
         }
-        // Of two cameras that are one above the other, neither is on the left.
-        let exchanged = rig.translation.x > rig.translation.y.abs();
+        let exchanged = rig.is_reversed();
         if exchanged {
             let back = rig.rotation.inverse();
             rig = Rig { left: rig.right, right: rig.left, rotation: back, translation: back * -rig.translation, ..rig };

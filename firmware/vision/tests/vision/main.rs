@@ -1,11 +1,16 @@
 #![cfg(test)]
 
+#[path = "../../../../tests/support/bed.rs"]
+mod bed;
 mod calibration;
 mod cameras;
 mod corrections;
+mod counting;
 mod letterbox;
 #[path = "../../../../tests/support/mutations.rs"]
 mod mutations;
+mod rigs;
+mod slides;
 mod stereo;
 mod tracks;
 mod trunks;
