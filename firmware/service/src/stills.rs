@@ -54,11 +54,7 @@ impl Stills {
     pub fn times_s(&self) -> Vec<Option<f64>> {
         let time_s = |still: &Still| match *still {
             Still::File(_) => None,
-            Still::Frame { video, index } => {
-                let timeline = &self.videos[video].timeline;
-                let evenly = || Some(index as f64 / timeline.frames_per_second?);
-                timeline.time_of(index).map(|time| time.time_s).or_else(evenly)
-            }
+            Still::Frame { video, index } => self.videos[video].timeline.time_s(index),
         };
         self.stills.iter().map(time_s).collect()
     }
