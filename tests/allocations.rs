@@ -5,15 +5,15 @@
 #[path = "support/controller.rs"]
 mod controller;
 
-use trepang_bench::simulator::Dive;
 use trepang_board::Uart;
+use trepang_desk::simulator::Dive;
+use trepang_footage::source::Folder;
 use trepang_infer::{Detector, Network, Refiner, Runtime, SecondLook, Threads};
 use trepang_service::{
     allocations,
     link::Link,
     occlusion::OcclusionModel,
     replay::{Event, Replay},
-    source::Folder,
     trunks::{Checks, Trunks},
 };
 use trepang_wire::Message;

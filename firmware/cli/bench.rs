@@ -8,11 +8,11 @@ use std::{
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize, de::value::StrDeserializer};
-use trepang_bench::{
+use trepang_board::camera::PixelFormat;
+use trepang_desk::{
     statistics::quantile,
     timing::{Footage, NETWORKS, STAGES},
 };
-use trepang_board::camera::PixelFormat;
 use trepang_service::occlusion::Pace;
 use trepang_vision::geometry::Size;
 

@@ -9,11 +9,12 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use indicatif::ProgressIterator;
 use serde::Serialize;
-use trepang_bench::{
+use trepang_desk::{
     calibration::{Calibrated, views},
     chessboard::{Board, Pattern},
 };
-use trepang_service::source::{self, Preview};
+use trepang_footage::source::Preview;
+use trepang_service::recording;
 use trepang_vision::optics::Optics;
 
 use crate::{output, records::rounded, terminal};
@@ -57,7 +58,7 @@ impl Calibrate {
     pub fn run(self) -> Result<()> {
         self.spare_existing()?;
         let board = Board { pattern: self.board, square_mm: self.square };
-        let mut source = source::open(&self.input)?;
+        let (mut source, _) = recording::open_any(&self.input)?;
         let (eye, frames) = (Preview::of(&mut *source, |_| false)?.eye, views::spread(source.names().len()));
         let progress = terminal::progress(frames.len());
         let views = views::gather(&mut *source, eye, frames.progress_with(progress), board.pattern)?;

@@ -3,12 +3,9 @@
 use std::{fmt, path::PathBuf};
 
 use anyhow::{Context, Result};
-use trepang_service::{calibration::CalibrationFile, recording::Settings};
-use trepang_vision::{
-    calibration::{CalibrationError, Unit},
-    camera::Rig,
-    optics::Optics,
-};
+use trepang_footage::calibration::{CalibrationError, CalibrationFile, Unit};
+use trepang_service::recording::Settings;
+use trepang_vision::{camera::Rig, optics::Optics};
 
 #[derive(clap::Args)]
 pub struct CalibrationOptions {

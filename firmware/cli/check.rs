@@ -8,17 +8,15 @@ use std::{
 use anyhow::{Context, Result};
 use indicatif::ProgressIterator;
 use serde::Serialize;
-use trepang_bench::{
+use trepang_desk::{
     calibration::{
         check::{Accuracy, Reading},
         views,
     },
     chessboard::{Board, Pattern},
 };
-use trepang_service::{
-    curves,
-    source::{self, Preview, Source},
-};
+use trepang_footage::source::{Preview, Source};
+use trepang_service::{curves, recording};
 use trepang_vision::{camera::Rig, optics::Optics};
 
 use crate::{calibrate::positive, calibration::CalibrationOptions, output, records::rounded, terminal};
@@ -61,7 +59,7 @@ pub struct Check {
 impl Check {
     pub fn run(self) -> Result<()> {
         let (calibration, optics) = self.calibration.read()?;
-        let mut source = source::open(&self.input)?;
+        let (mut source, _) = recording::open_any(&self.input)?;
         let eye = Preview::of(&mut *source, |eye| calibration.calibration.rig(eye).is_ok())?.eye;
         let rig = calibration.rig(eye, Some(optics))?.behind(if self.in_air { Optics::AsCalibrated } else { optics });
         let readings = self.measure(&rig, &mut *source)?;

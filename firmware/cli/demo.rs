@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use trepang_bench::{
+use trepang_board::Uart;
+use trepang_desk::{
     survey::Options,
     tally::{Row, Tally},
 };
-use trepang_board::Uart;
 use trepang_service::{
     link::Link,
     occlusion::Pace,

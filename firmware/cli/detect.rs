@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use trepang_bench::overlay::{Mark, Overlays};
+use trepang_desk::overlay::{Mark, Overlays};
 use trepang_infer::{Detection, Detector};
 use trepang_service::{safekeeping::OutputFolder, stills::Stills};
 use trepang_vision::trunk::Trunk;

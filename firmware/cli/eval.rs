@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use trepang_bench::evaluation::{Evaluation, Found, classes, labels::Labels, picture};
+use trepang_desk::evaluation::{Evaluation, Found, classes, labels::Labels, picture};
 use trepang_infer::{Detection, InferError, Rescoring};
 use trepang_service::stills::Stills;
 

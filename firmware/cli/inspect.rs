@@ -7,14 +7,13 @@ use std::{
 
 use anyhow::Result;
 use serde::Serialize;
+use trepang_footage::calibration::{Calibration, CalibrationFile};
 use trepang_infer::ProviderChoice;
 use trepang_service::{
-    calibration::CalibrationFile,
     config::ModelConfig,
     recording::{self, Contents, Settings},
 };
 use trepang_vision::{
-    calibration::Calibration,
     camera::{Camera, Distortion, Rig},
     geometry::Size,
 };

@@ -8,12 +8,12 @@ use std::{
 
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
+use trepang_footage::stamp::{self, Stamp};
 use trepang_service::{
     recording::{self, Contents, Settings, Writer},
     replay::Event,
     report::Report,
     safekeeping::{self, OutputFolder},
-    stamp::{self, Stamp},
     view::{View, ViewAddress},
 };
 use trepang_wire::{Faults, Provider, State};

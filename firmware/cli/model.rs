@@ -9,12 +9,12 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use trepang_board::is_jetson;
+use trepang_footage::decode::Jpeg;
 use trepang_infer::{
     Detector, Loading, Network, ProviderChoice, Refiner, Rescoring, Runtime, SecondLook, Threads, installed_gpu_library,
 };
 use trepang_service::{
     config::{ModelConfig, Switch},
-    decode::Jpeg,
     occlusion::{OcclusionModel, Pace},
     trunks::{Checks, Trunks},
 };

@@ -1,6 +1,6 @@
 //! The records that commands print, and their labels on pictures.
 
-use trepang_bench::overlay::Mark;
+use trepang_desk::overlay::Mark;
 pub use trepang_service::records::*;
 use trepang_service::report::Sighting;
 

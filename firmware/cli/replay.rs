@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use trepang_footage::source::Preview;
 use trepang_service::{
     curves,
     link::Link,
@@ -11,7 +12,6 @@ use trepang_service::{
     replay::{self, Event},
     report::Report,
     safekeeping::packets,
-    source::{self, Preview},
     trunks::Trunks,
 };
 use trepang_vision::{MAX_ANIMALS, camera::Rig};
@@ -78,8 +78,8 @@ impl Replay {
         self.keeping.check_recording_name(self.serial.as_deref())?;
         output::outlive_reader_if(self.keeping.keeps_settings() || self.serial.is_some());
         let calibration = (!recording::is_at(&self.input)).then(|| self.calibration.read()).transpose()?;
-        let mut source = source::open(&self.input)?;
-        let (names, recording) = (source.names(), source.recording().cloned());
+        let (mut source, recording) = recording::open_any(&self.input)?;
+        let names = source.names();
         let fits = |eye| calibration.as_ref().is_none_or(|(file, _)| file.calibration.rig(eye).is_ok());
         let preview = Preview::of(&mut *source, fits)?;
         let rig = match calibration {

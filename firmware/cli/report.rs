@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use trepang_bench::survey::{Gathering, Options, Survey, TransectSize, Weight};
+use trepang_desk::survey::{Gathering, Options, Survey, TransectSize, Weight};
 use trepang_service::recording::{self, Contents};
 
 use crate::terminal;

@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 
 use serde::Serialize;
-use trepang_bench::evaluation::{Evaluation, ranking::Ranking};
+use trepang_desk::evaluation::{Evaluation, ranking::Ranking};
 
 use crate::records::rounded;
 

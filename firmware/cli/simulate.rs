@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use trepang_bench::simulator::{Dive, OPTICS};
+use trepang_desk::simulator::{Dive, OPTICS};
 use trepang_vision::geometry::Size;
 
 use crate::{

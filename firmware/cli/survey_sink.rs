@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use trepang_bench::{
+use trepang_desk::{
     overlay::{OverlayRate, Overlays},
     survey::{Gathering, Options, PICTURES},
 };
-use trepang_service::{recording::Settings, replay::Event, safekeeping::OutputFolder, stamp::Stamp};
+use trepang_footage::stamp::Stamp;
+use trepang_service::{recording::Settings, replay::Event, safekeeping::OutputFolder};
 use trepang_wire::Provider;
 
 use crate::records::{self, StampedFrame};

@@ -5,7 +5,7 @@ use std::{fs, path::Path, process::Command};
 use fastrand::Rng;
 use serde_json::{Value, json};
 use tempfile::TempDir;
-use trepang_bench::{
+use trepang_desk::{
     chessboard::{self, Pattern},
     simulator::OPTICS,
 };

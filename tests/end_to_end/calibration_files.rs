@@ -260,8 +260,8 @@ fn a_refusal_names_what_was_found() {
 
 #[test]
 fn a_mangled_binary_file_gives_a_plausible_rig_or_an_error() {
-    use trepang_service::calibration::CalibrationFile;
-    use trepang_vision::{calibration::Unit, geometry::Size};
+    use trepang_footage::calibration::{CalibrationFile, Unit};
+    use trepang_vision::geometry::Size;
 
     let rotation = rotation();
     let arrays = six(["K1", "D1", "K2", "D2", "R", "T"], &rotation);

@@ -5,10 +5,10 @@ use std::{fs, path::Path, process::Command, sync::LazyLock};
 use nalgebra::{Isometry3, Matrix3, Rotation3};
 use serde_json::{Value, json};
 use tempfile::TempDir;
-use trepang_bench::simulator::OPTICS;
+use trepang_desk::simulator::OPTICS;
+use trepang_footage::calibration::Calibration;
 use trepang_service::config::Config;
 use trepang_vision::{
-    calibration::Calibration,
     camera::{Camera, Rig},
     geometry::{Point, Size},
 };

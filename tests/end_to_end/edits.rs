@@ -3,7 +3,7 @@
 use std::{fs, path::Path, process::Command};
 
 use tempfile::tempdir;
-use trepang_bench::simulator::OPTICS;
+use trepang_desk::simulator::OPTICS;
 
 use crate::{
     figures::{card, transects},

@@ -1,5 +1,5 @@
 use serde_json::json;
-use trepang_bench::simulator::OPTICS;
+use trepang_desk::simulator::OPTICS;
 use trepang_wire::Faults;
 
 use crate::{frames::*, harness::*};

@@ -8,7 +8,7 @@ use std::{
 };
 
 use serde_json::Value;
-use trepang_bench::simulator::OPTICS;
+use trepang_desk::simulator::OPTICS;
 
 pub const FRAMES: usize = 12;
 

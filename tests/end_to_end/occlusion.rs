@@ -4,7 +4,7 @@ use std::{fs, process::Command};
 
 use serde_json::{Value, json};
 use tempfile::{NamedTempFile, TempDir};
-use trepang_bench::simulator::OPTICS;
+use trepang_desk::simulator::OPTICS;
 use trepang_wire::{Flags, Message};
 
 use crate::{frames::*, harness::*, live, onnx::Model, vehicle::Vehicle};

@@ -8,7 +8,7 @@ use std::{
 
 use serde_json::{Value, json};
 use tempfile::{TempDir, tempdir};
-use trepang_bench::simulator::OPTICS;
+use trepang_desk::simulator::OPTICS;
 use trepang_wire::{Faults, Message, State};
 
 use crate::{

@@ -3,7 +3,7 @@
 use std::{fs, process::Command};
 
 use tempfile::TempDir;
-use trepang_bench::simulator::OPTICS;
+use trepang_desk::simulator::OPTICS;
 
 use crate::{frames::*, harness::*};
 

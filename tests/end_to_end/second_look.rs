@@ -4,7 +4,7 @@ use std::{fs, process::Command};
 
 use serde_json::Value;
 use tempfile::{NamedTempFile, TempDir};
-use trepang_bench::simulator::OPTICS;
+use trepang_desk::simulator::OPTICS;
 
 use crate::{frames::*, harness::*, onnx::Model};
 

@@ -5,7 +5,7 @@ use std::{path::PathBuf, sync::LazyLock};
 
 use image::{GenericImage, RgbImage, imageops};
 use serde_json::Value;
-use trepang_bench::simulator::{Dive, OPTICS};
+use trepang_desk::simulator::{Dive, OPTICS};
 use trepang_vision::geometry::Size;
 use trepang_wire::Faults;
 

@@ -11,15 +11,18 @@ use std::{
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::{Deserialize, Deserializer, de::Error};
 use trepang_board::{camera::PixelFormat, pins::PinName};
+use trepang_footage::{
+    calibration::{CalibrationFile, Unit},
+    text,
+};
 use trepang_infer::ProviderChoice;
 use trepang_vision::{
-    calibration::Unit,
     camera::Rig,
     geometry::{Point, Size},
     optics::Optics,
 };
 
-use crate::{calibration::CalibrationFile, link::Mounting, text, view::ViewAddress};
+use crate::{link::Mounting, view::ViewAddress};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -1,11 +1,8 @@
 //! The path of a frame: sources, the pipeline, and the link to the controller.
 
 pub mod allocations;
-pub mod calibration;
 pub mod config;
 pub mod curves;
-pub mod decode;
-pub mod folder;
 mod handoff;
 mod lanes;
 pub mod link;
@@ -19,11 +16,7 @@ pub mod records;
 pub mod replay;
 pub mod report;
 pub mod safekeeping;
-pub mod source;
-pub mod stamp;
 pub mod stills;
 mod subject;
-pub mod text;
 pub mod trunks;
-mod video;
 pub mod view;

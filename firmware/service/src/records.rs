@@ -3,6 +3,7 @@
 use std::fmt::{self, Display};
 
 use serde::{Deserialize, Serialize, Serializer};
+use trepang_footage::stamp::Stamp;
 use trepang_vision::{
     fusion::Estimate,
     geometry::Bounds,
@@ -11,10 +12,7 @@ use trepang_vision::{
 };
 use trepang_wire::{Faults, Flags, Provider, State};
 
-use crate::{
-    report::{Report, Sighting},
-    stamp::Stamp,
-};
+use crate::report::{Report, Sighting};
 
 pub fn rounded(value: f64, decimals: i32) -> f64 {
     (value * 10_f64.powi(decimals)).round() / 10_f64.powi(decimals)

@@ -7,6 +7,10 @@ use std::thread;
 
 use anyhow::{Result, anyhow, ensure};
 use trepang_board::Uart;
+use trepang_footage::{
+    source::{Source, StereoImage},
+    stamp::Stamp,
+};
 use trepang_vision::{camera::Rig, geometry::Size, image::Picture};
 use trepang_wire::{Faults, State};
 
@@ -17,8 +21,6 @@ use crate::{
     occlusion::Pace,
     pipeline::{Frame, Pipeline},
     report::Report,
-    source::{Source, StereoImage},
-    stamp::Stamp,
     trunks::{Finder, Subjects, Trunks},
 };
 

@@ -3,16 +3,15 @@
 use std::{path::PathBuf, thread};
 
 use anyhow::{Context, Result};
+use trepang_footage::{
+    decode::ImageReading,
+    folder::{self, ImageFile},
+    video::Video,
+};
 use trepang_infer::{Detection, Rescoring};
 use trepang_vision::image::{Image, Picture};
 
-use crate::{
-    decode::ImageReading,
-    folder::{self, ImageFile},
-    handoff::handoff,
-    lanes::lanes,
-    video::Video,
-};
+use crate::{handoff::handoff, lanes::lanes};
 
 enum Still {
     File(ImageFile),

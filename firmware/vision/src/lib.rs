@@ -1,9 +1,8 @@
-//! Pure computation: images, cameras and their files, curves, stereo and tracks.
+//! Pure computation: images, cameras, curves, stereo and tracks.
 //!
 //! Lengths are in millimetres. Pixels have (0, 0) at the centre of the first one. Whatever works on a
 //! frame allocates in its constructor and never again.
 
-pub mod calibration;
 pub mod camera;
 pub mod correction;
 pub mod fusion;

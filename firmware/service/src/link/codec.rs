@@ -1,8 +1,7 @@
 //! The formats in which messages can cross a line.
 
+use trepang_footage::stamp::Fix;
 use trepang_wire::{Decoder, Error, MAX_FRAME, Message, Packet};
-
-use crate::stamp::Fix;
 
 /// Room for whatever one message turns into.
 pub type Bytes = heapless::Vec<u8, 256>;

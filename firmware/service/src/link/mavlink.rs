@@ -9,10 +9,10 @@ use mavlink::{
         NAMED_VALUE_FLOAT_DATA, TIMESYNC_DATA, TUNNEL_DATA,
     },
 };
+use trepang_footage::stamp::Fix;
 use trepang_wire::{Decoder, Error, Faults, MAX_FRAME, Message, State, Status};
 
 use super::codec::{Bytes, Codec, Outgoing};
-use crate::stamp::Fix;
 
 pub struct Mavlink {
     header: MavHeader,

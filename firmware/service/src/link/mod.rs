@@ -16,13 +16,13 @@ use line::Line;
 pub use line::Port;
 pub use mounting::Mounting;
 pub use port::{Address, Reconnecting};
+use trepang_footage::stamp::Fix;
 use trepang_vision::MAX_ANIMALS;
 use trepang_wire::{Faults, Message, Sighting, State, Status, Tenths, VERSION};
 
 use crate::{
     config::{Config, LinkFormat},
     report::Report,
-    stamp::Fix,
 };
 
 const STATUS_EVERY_S: f64 = 1.0;

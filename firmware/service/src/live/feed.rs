@@ -7,6 +7,7 @@ use std::{
 
 use anyhow::Result;
 use trepang_board::camera::PixelFormat;
+use trepang_footage::decode::Jpeg;
 use trepang_vision::{
     geometry::Size,
     image::{Format, Image, Layout, Picture},
@@ -14,7 +15,7 @@ use trepang_vision::{
 use trepang_wire::Faults;
 
 use super::lock;
-use crate::{config::CameraConfig, decode::Jpeg};
+use crate::config::CameraConfig;
 
 /// A copy of the driver's bytes, so that no slow reader holds a V4L2 buffer.
 pub struct RawFrame {

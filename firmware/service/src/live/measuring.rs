@@ -3,6 +3,7 @@
 use std::{sync::atomic::Ordering::Relaxed, thread::sleep, time::Duration};
 
 use anyhow::Result;
+use trepang_footage::stamp::Stamp;
 use trepang_vision::tracks::PATIENCE_S;
 use trepang_wire::Faults;
 
@@ -17,7 +18,6 @@ use crate::{
     occlusion::Pace,
     pipeline::{Frame, Pipeline},
     report::Report,
-    stamp::Stamp,
     trunks::{Subjects, Trunks},
 };
 

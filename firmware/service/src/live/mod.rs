@@ -32,6 +32,7 @@ pub use signals::Signals;
 pub use statistics::Statistics;
 use supervisor::Supervisor;
 use trepang_board::{Systemd, monotonic_time};
+use trepang_footage::stamp::{self, Stamp};
 use trepang_wire::{Faults, State, Status};
 
 use crate::{
@@ -40,7 +41,6 @@ use crate::{
     link::{Link, Reconnecting},
     recording::Models,
     records::StatusRecord,
-    stamp::{self, Stamp},
     trunks::Trunks,
     view::View,
 };

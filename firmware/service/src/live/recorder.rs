@@ -16,6 +16,7 @@ use std::{
 
 use anyhow::{Context, Result};
 use trepang_board::camera::PixelFormat;
+use trepang_footage::stamp::Stamp;
 use trepang_wire::State;
 
 use super::{
@@ -28,7 +29,6 @@ use crate::{
     recording::{self, Compression, Models, Settings, Writer},
     records::{Losses, StampedFrame, StatusRecord},
     report::Report,
-    stamp::Stamp,
 };
 
 /// At 15 frames a second, a disk may stall for half a second at no cost, and for 15 s at the cost of pictures.

@@ -12,7 +12,7 @@ use std::path::Path;
 pub use pictures::{Compression, lossless};
 pub use reader::{Entry, Reader};
 pub use settings::{Identity, Models, Settings};
-pub use source::{Contents, Recording};
+pub use source::{Contents, Recording, open_any};
 pub use writer::Writer;
 
 /// Raised only for a change that an earlier release would misread. Every release reads all earlier formats.
@@ -27,5 +27,5 @@ const EYES: [&str; 2] = ["/camera/left", "/camera/right"];
 const SIDE_BY_SIDE: &str = "/camera/both";
 
 pub fn is_at(path: &Path) -> bool {
-    crate::folder::has_ending(path, &["mcap"])
+    trepang_footage::folder::has_ending(path, &["mcap"])
 }

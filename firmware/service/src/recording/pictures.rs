@@ -8,10 +8,9 @@ use image::{
     codecs::png::{CompressionType, FilterType, PngEncoder},
 };
 use trepang_board::camera::PixelFormat;
+use trepang_footage::source::StereoImage;
 use trepang_vision::{geometry::Size, image::Picture};
 use turbojpeg::{Compressor, Subsamp, YuvImage};
-
-use crate::source::StereoImage;
 
 /// Files that decode to the very pixels of a replayed frame: its own JPEGs, or else PNGs.
 pub fn lossless(frame: &StereoImage) -> Result<Vec<Cow<'_, [u8]>>> {

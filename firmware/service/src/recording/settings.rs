@@ -7,10 +7,8 @@ use nalgebra::{Matrix3, Rotation3};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
-use trepang_vision::{
-    calibration::Calibration,
-    camera::{Camera, Distortion, Rig},
-};
+use trepang_footage::calibration::Calibration;
+use trepang_vision::camera::{Camera, Distortion, Rig};
 
 use super::FORMAT;
 

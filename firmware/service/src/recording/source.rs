@@ -7,14 +7,14 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
+use trepang_footage::{
+    decode::ImageReading,
+    source::{self, Source, StereoImage},
+};
 use trepang_wire::State;
 
 use super::{Entry, Reader, Settings};
-use crate::{
-    decode::ImageReading,
-    records::Losses,
-    source::{Source, StereoImage},
-};
+use crate::records::Losses;
 
 /// What one pass through a recording finds.
 #[derive(Clone)]
@@ -170,8 +170,14 @@ impl Source for Recording {
     fn frames_per_second(&self) -> Option<f64> {
         Some(self.contents.settings.frames_per_second)
     }
+}
 
-    fn recording(&self) -> Option<&Contents> {
-        Some(&self.contents)
+/// Opens a recording, a video or a folder of frames. Only a recording has contents.
+pub fn open_any(path: &Path) -> Result<(Box<dyn Source>, Option<Contents>)> {
+    if !super::is_at(path) {
+        return Ok((source::open(path)?, None));
     }
+    let recording = Recording::open(path)?;
+    let contents = recording.contents.clone();
+    Ok((Box::new(recording), Some(contents)))
 }

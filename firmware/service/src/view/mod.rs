@@ -19,6 +19,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use heapless::HistoryBuf;
 use serde_json::json;
 use server::Server;
+use trepang_footage::stamp::Stamp;
 use trepang_vision::{
     geometry::Size,
     image::{Image, Picture, Snapshot},
@@ -30,7 +31,6 @@ use crate::{
     handoff::{End, handoff},
     records::{StampedFrame, StatusRecord},
     report::Report,
-    stamp::Stamp,
 };
 
 const USUAL_PORT: u16 = 8370;

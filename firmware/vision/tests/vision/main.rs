@@ -2,13 +2,10 @@
 
 #[path = "../../../../tests/support/bed.rs"]
 mod bed;
-mod calibration;
 mod cameras;
 mod corrections;
 mod counting;
 mod letterbox;
-#[path = "../../../../tests/support/mutations.rs"]
-mod mutations;
 mod rigs;
 mod slides;
 mod stereo;
