@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use trepang_service::report::Report;
-use trepang_vision::tracks::Animal;
+use trepang_engine::report::{Animal, Report};
 
 use crate::simulator::Seen;
 

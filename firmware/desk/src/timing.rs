@@ -16,7 +16,7 @@ use trepang_service::{
     pipeline::{Frame, Pipeline},
     replay::{Event, Replay},
     report::Report,
-    trunks::{Finder, Subjects, Trunks},
+    trunks::{Finder, FoundTrunks, Trunks},
 };
 use trepang_vision::{camera::Rig, geometry::Size, image::Layout};
 
@@ -76,7 +76,7 @@ impl Footage {
     pub fn time_live(&mut self, trunks: Trunks) -> Result<LiveTimes> {
         let (mut finder, mut pipeline) = (trunks.finder, Pipeline::new(self.rig, trunks.checks, Pace::Live)?);
         let mut link = Link::new(Uart::connect("/dev/null".as_ref(), 115_200)?, 115_200, 1);
-        let (mut image, mut subjects, mut report) = (StereoImage::default(), Subjects::default(), Report::new());
+        let (mut image, mut subjects, mut report) = (StereoImage::default(), FoundTrunks::default(), Report::new());
         let (mut times, mut allocated) =
             (LiveTimes { frames: Vec::with_capacity(self.frames), ..LiveTimes::default() }, 0);
         for index in 0..self.frames {

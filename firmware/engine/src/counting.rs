@@ -24,11 +24,6 @@ const PERSISTENCE_WEIGHT: f32 = 0.8;
 /// Below these log odds, a track is neither measured nor reported. Later looks may still raise it.
 const DOUBTED: f32 = -1.5;
 
-pub fn log_odds(chance: f32) -> f32 {
-    let chance = chance.clamp(1e-6, 1.0 - 1e-6);
-    (chance / (1.0 - chance)).ln()
-}
-
 /// One network's scores for a track, in log odds above the score that the network is sure of.
 #[derive(Clone, Copy, Debug, Default)]
 struct Margins {

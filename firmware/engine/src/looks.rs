@@ -2,8 +2,13 @@
 //!
 //! A new track is looked at in its first frame, and then a few times more as the view of it changes.
 
-use trepang_infer::{InferError, SecondLook};
-use trepang_vision::{MAX_ANIMALS, geometry::Bounds, image::Picture, tracks::Tracker};
+use trepang_vision::{MAX_ANIMALS, geometry::Bounds, image::Picture};
+
+use crate::{
+    edge,
+    host::{Host, NetworkFailed},
+    track::Track,
+};
 
 /// The mean of more clear views than this is no steadier.
 const ENOUGH_LOOKS: f32 = 3.0;
@@ -15,14 +20,13 @@ const DOUBTED_INTERVAL_S: f64 = 0.9;
 const MOST_LOOKS_PER_S: f64 = 50.0;
 
 pub struct Looks {
-    network: SecondLook,
     time_s: f64,
     left_in_frame: u32,
 }
 
 impl Looks {
-    pub fn new(network: SecondLook) -> Self {
-        Self { network, time_s: f64::NEG_INFINITY, left_in_frame: 0 }
+    pub fn new() -> Self {
+        Self { time_s: f64::NEG_INFINITY, left_in_frame: 0 }
     }
 
     pub fn begin_frame(&mut self, time_s: f64) {
@@ -34,23 +38,24 @@ impl Looks {
     /// Looks at a track's box if its turn has come, and adds what was seen to its evidence.
     pub fn consider(
         &mut self,
-        track: u32,
+        track: &mut Track,
         picture: &Picture,
         bounds: &Bounds,
-        tracker: &mut Tracker,
-    ) -> Result<(), InferError> {
-        if self.left_in_frame == 0 || !self.is_due(track, tracker) {
+        host: &mut dyn Host,
+    ) -> Result<(), NetworkFailed> {
+        if self.left_in_frame == 0 || !self.is_due(track) {
             return Ok(());
         }
-        let log_odds = self.network.look(picture, bounds)?;
+        let log_odds = host.look(picture, bounds)?;
         self.left_in_frame -= 1;
-        tracker.add_look(track, log_odds, bounds);
+        track.evidence.add_look(log_odds, edge::may_cut_look(bounds, &picture.size().bounds()));
+        track.looked_s = Some(self.time_s);
         Ok(())
     }
 
-    fn is_due(&self, track: u32, tracker: &Tracker) -> bool {
-        let Some(evidence) = tracker.evidence(track) else { return false };
-        let Some(looked_s) = tracker.looked_s(track) else { return true };
+    fn is_due(&self, track: &Track) -> bool {
+        let evidence = &track.evidence;
+        let Some(looked_s) = track.looked_s else { return true };
         // A doubt that rests on a cut view alone must not hide an animal that is just coming into the picture.
         let is_settled_doubt = evidence.is_doubted() && evidence.looks() >= 1.0;
         let interval_s = if is_settled_doubt { DOUBTED_INTERVAL_S } else { INTERVAL_S };

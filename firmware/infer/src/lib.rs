@@ -20,7 +20,7 @@ pub use decode::{Detection, MAX_DETECTIONS};
 pub use detector::Detector;
 pub use loading::{Loading, Network};
 pub use provider::{ProviderChoice, Threads};
-pub use refiner::{Refined, Refiner};
+pub use refiner::Refiner;
 pub use rescoring::Rescoring;
 pub use runtime::{Runtime, installed_gpu_library};
 pub use second_look::SecondLook;

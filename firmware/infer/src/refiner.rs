@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use ort::{session::Session, value::TensorElementType};
 use trepang_vision::{
-    correction::{CORRECTED_POINTS, Correction},
+    correction::{CORRECTED_POINTS, Correction, Refined},
     geometry::Pixel,
     stereo::RELIEF_SHAPE,
 };
@@ -17,12 +17,6 @@ use crate::{
 };
 
 const EXPECTED: &str = "a refiner, as `trepang-training export` writes from a run of --size refiner";
-
-pub struct Refined {
-    pub correction: Correction,
-    /// The chance that the body runs on past the picture's edge.
-    pub cut_off: f32,
-}
 
 pub struct Refiner {
     buffers: Buffers,

@@ -1,6 +1,6 @@
 //! A detector for single pictures, whose sea cucumbers the second look scores again.
 
-use trepang_vision::{MAX_ANIMALS, image::Picture, tracks::log_odds};
+use trepang_vision::{MAX_ANIMALS, image::Picture, odds::log_odds};
 
 use crate::{Detection, Detector, InferError, SecondLook};
 

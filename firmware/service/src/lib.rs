@@ -7,16 +7,14 @@ mod handoff;
 mod lanes;
 pub mod link;
 pub mod live;
-mod looks;
-mod measurer;
 pub mod occlusion;
 pub mod pipeline;
 pub mod recording;
 pub mod records;
 pub mod replay;
-pub mod report;
 pub mod safekeeping;
 pub mod stills;
-mod subject;
 pub mod trunks;
 pub mod view;
+
+pub use trepang_engine::report;

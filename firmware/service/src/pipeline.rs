@@ -1,195 +1,114 @@
-//! The hot loop's body: one stereo frame and its trunks in, one report out, with no allocation.
+//! Drives the engine: runs the networks that it asks for, and times its stages. It allocates only in `new`.
 
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use trepang_infer::InferError;
-use trepang_vision::{
-    MAX_ANIMALS, camera::Rig, geometry::Bounds, health::Health, image::Picture, motion::Motion, tracks::Tracker,
-    views::Cover,
+pub use trepang_engine::input::Frame;
+use trepang_engine::{
+    Engine, Settings,
+    host::{FillStrips, Host, NetworkFailed, Stage},
+    input::{Answer, Input},
+    report::Report,
 };
-use trepang_wire::{Faults, Flags};
+use trepang_infer::{Refiner, SecondLook};
+use trepang_vision::{camera::Rig, correction::Refined, geometry::Bounds, image::Picture};
 
 use crate::{
-    looks::Looks,
-    measurer::{Followed, Measurer},
-    occlusion::{Finding, Occlusion, Pace, Traced},
-    report::{Report, Sighting},
-    subject::Subject,
-    trunks::{Checks, Subjects},
+    occlusion::{Pace, Worker},
+    trunks::{Checks, FoundTrunks},
 };
 
-/// A detection needs this score to start a track.
-const STARTING_SCORE: f32 = 0.35;
-/// An unfamiliar species scores low, and the second look can tell it from the weed that does too.
-const STARTING_SCORE_WITH_SECOND_LOOK: f32 = 0.15;
-
-pub struct Frame<'a> {
-    pub time_s: f64,
-    /// Each of the rig's size.
-    pub eyes: [Picture<'a>; 2],
-}
-
 pub struct Pipeline {
-    health: Health,
-    motion: Motion,
-    measurer: Measurer,
-    tracker: Tracker,
-    looks: Option<Looks>,
-    occlusion: Option<Occlusion>,
-    followed: Vec<Followed>,
-    crowded_out: u32,
+    engine: Engine,
+    networks: Networks,
+    occlusion: Option<Worker>,
     /// What the last frame's checks, second look, stereo, refiner, occlusion and tracks took.
     pub times: [Duration; 6],
 }
 
 impl Pipeline {
     pub fn new(rig: Rig, Checks { second_look, refiner, occlusion }: Checks, pace: Pace) -> Result<Self> {
-        let first_cover = if occlusion.is_some() { Cover::Unchecked } else { Cover::Ignored };
-        let starting_score = if second_look.is_some() { STARTING_SCORE_WITH_SECOND_LOOK } else { STARTING_SCORE };
+        let settings = Settings {
+            has_second_look: second_look.is_some(),
+            has_refiner: refiner.is_some(),
+            occlusion: occlusion.as_ref().map(|model| model.settings()),
+        };
         Ok(Self {
-            health: Health::new(&rig),
-            motion: Motion::default(),
-            measurer: Measurer::new(rig, refiner, occlusion.is_some()),
-            tracker: Tracker::new(rig.size, first_cover, starting_score),
-            looks: second_look.map(Looks::new),
-            occlusion: occlusion.map(|model| Occlusion::start(model, rig.size, pace)).transpose()?,
-            followed: Vec::with_capacity(MAX_ANIMALS),
-            crowded_out: 0,
+            engine: Engine::new(rig, settings),
+            networks: Networks { second_look, refiner, stage_began: Instant::now(), times: Default::default() },
+            occlusion: occlusion.map(|model| Worker::start(model, rig.size, pace)).transpose()?,
             times: Default::default(),
         })
     }
 
-    pub fn process(&mut self, frame: &Frame, subjects: &Subjects, report: &mut Report) {
-        let mut since = Instant::now();
-        let mut lap = || std::mem::replace(&mut since, Instant::now()).elapsed();
-        report.begin(frame.time_s);
-        let planes = frame.eyes.map(|eye| eye.brightness());
-        self.tracker.advance(frame.time_s, self.motion.follow(&planes[0]));
-        report.faults = self.health.check(&planes) | subjects.faults;
-        report.faults |= self.occlusion.as_ref().map(Occlusion::faults).unwrap_or_default();
-        let checks = lap();
-        self.crowded_out = self.crowded_out.saturating_add(subjects.crowded_out);
-        self.associate(&subjects.list);
-        let association = lap();
-        if self.look_again(frame).is_err() {
-            report.faults |= Faults::MODEL_FAILED;
-        }
-        let second_look = lap();
-        if report.faults.is_empty() && self.measurer.measure(&mut self.followed, &mut self.tracker, &planes).is_err() {
-            report.faults |= Faults::MODEL_FAILED;
-            self.followed.iter_mut().for_each(|one| one.measured = Err(Flags::CAMERA_FAULT.into()));
-        }
-        let refiner = self.measurer.take_inference();
-        let stereo = lap().saturating_sub(refiner);
-        self.check_cover(frame);
-        let occlusion = lap();
-        self.report_followed(report);
-        self.report_untraced(report);
-        self.close(report);
-        self.times = [checks, second_look, stereo, refiner, occlusion, association + lap()];
+    pub fn process(&mut self, frame: &Frame, trunks: &FoundTrunks, report: &mut Report) {
+        self.networks.start_timing();
+        self.run(Input::Frame(frame, &trunks.detections), report);
+        self.times = self.networks.take_times();
     }
 
-    /// Ends every open track, at the end of the input.
+    /// Ends every open track. More frames may follow.
     pub fn finish(&mut self, time_s: f64, report: &mut Report) {
-        report.begin(time_s);
-        if let Some(occlusion) = &mut self.occlusion {
-            occlusion.collect(&mut self.tracker, self.looks.as_mut());
-        }
-        self.tracker.finish();
-        self.close(report);
+        self.run(Input::End { time_s }, report);
     }
 
-    /// Gives tracks their second look, and leaves out of this frame those that it doubts or has yet to see.
-    fn look_again(&mut self, frame: &Frame) -> Result<(), InferError> {
-        let Some(looks) = &mut self.looks else { return Ok(()) };
-        looks.begin_frame(frame.time_s);
-        for Followed { track, subject, .. } in &self.followed {
-            looks.consider(*track, &frame.eyes[0], &subject.candidate.bounds, &mut self.tracker)?;
-        }
-        self.followed.retain(|one| self.tracker.looked_s(one.track).is_some() && !self.tracker.is_doubted(one.track));
-        Ok(())
-    }
-
-    fn check_cover(&mut self, frame: &Frame) {
-        let Some(occlusion) = &mut self.occlusion else { return };
-        let traced = self.followed.iter().map(|Followed { track, subject, measured }| Traced {
-            track: *track,
-            bounds: subject.candidate.bounds,
-            trunk: subject.trunk,
-            cut_off: subject.cut_off,
-            measured: measured.is_ok(),
-        });
-        occlusion.step(frame, traced, &mut self.tracker, self.looks.as_mut());
-    }
-
-    fn findings(&self) -> &[Finding] {
-        self.occlusion.as_ref().map_or(&[], Occlusion::findings)
-    }
-
-    /// What covered a track at the latest check, moved along with it.
-    fn cover(&self, track: u32, now: &Bounds) -> Option<Bounds> {
-        let finding = self.findings().iter().find(|finding| finding.track == track)?;
-        Some(finding.cover?.shifted(now.centre() - finding.bounds.centre()))
-    }
-
-    fn report_followed(&mut self, report: &mut Report) {
-        for &Followed { track, ref subject, measured } in &self.followed {
-            let view = measured.map(|(view, _)| view).map_err(|unmeasured| unmeasured.flags);
-            let Some(observed) = self.tracker.observe(track, view) else { continue };
-            report.sightings.push(Sighting {
-                track,
-                score: subject.candidate.score,
-                bounds: subject.candidate.bounds,
-                trunk: Some(subject.trunk),
-                cover: self.cover(track, &subject.candidate.bounds).filter(|_| observed.view.is_err()),
-                view: observed.view.map(Into::into),
-                so_far: observed.so_far,
-                is_first_length: observed.is_first_length,
-                position: measured.map_or_else(|unmeasured| unmeasured.position, |(_, position)| Some(position)),
-            });
-            if subject.ends_track {
-                self.tracker.end(track);
+    /// Steps the engine, and meets its requests until the report is whole.
+    pub fn run(&mut self, input: Input, report: &mut Report) {
+        let mut requests = self.engine.step(input, &mut self.networks, report);
+        let Some(worker) = &mut self.occlusion else { return };
+        loop {
+            if requests.start_check
+                && let Input::Frame(frame, _) = input
+            {
+                worker.start_check(&frame.eyes[0]);
+                self.networks.finished(Stage::Occlusion);
             }
-        }
-    }
-
-    /// Until the next check, an animal that only O2RNet saw is carried along with the picture.
-    fn report_untraced(&self, report: &mut Report) {
-        for &Finding { track, score, untraced, .. } in self.findings() {
-            let (Some(flags), Some(bounds)) = (untraced, self.tracker.expected(track)) else { continue };
-            if report.sightings.len() < MAX_ANIMALS && report.sightings.iter().all(|sighting| sighting.track != track) {
-                report.sightings.push(Sighting {
-                    track,
-                    score,
-                    bounds,
-                    trunk: None,
-                    cover: self.cover(track, &bounds),
-                    view: Err(flags),
-                    so_far: None,
-                    is_first_length: false,
-                    position: None,
-                });
+            if !requests.answer {
+                return;
             }
+            let step = |answer: Answer| self.engine.step(Input::Answer(answer), &mut self.networks, report);
+            requests = worker.with_answer(step);
         }
     }
+}
 
-    fn close(&self, report: &mut Report) {
-        report.animals.extend_from_slice(self.tracker.ended());
-        report.over_capacity = self.crowded_out.saturating_add(self.tracker.evicted);
+/// The networks that run on the calling thread, and the stopwatch.
+struct Networks {
+    second_look: Option<SecondLook>,
+    refiner: Option<Refiner>,
+    stage_began: Instant,
+    /// For each [`Stage`].
+    times: [Duration; 5],
+}
+
+impl Networks {
+    fn start_timing(&mut self) {
+        self.stage_began = Instant::now();
+        self.times = Default::default();
     }
 
-    /// Gives each subject its track, and drops those too weak to start one.
-    fn associate(&mut self, subjects: &[Subject]) {
-        subjects.iter().filter_map(|subject| subject.named).for_each(|id| self.tracker.name(id));
-        let unnamed = subjects.iter().filter(|subject| subject.named.is_none());
-        let candidates: heapless::Vec<_, MAX_ANIMALS> = unnamed.map(|subject| subject.candidate).collect();
-        let mut tracks = self.tracker.associate(&candidates).into_iter();
-        self.followed.clear();
-        self.followed.extend(subjects.iter().filter_map(|&subject| {
-            let track = subject.named.or_else(|| tracks.next()?)?;
-            // This stands only in a frame that is not measured.
-            Some(Followed { track, subject, measured: Err(Flags::CAMERA_FAULT.into()) })
-        }));
+    /// In the order of [`Pipeline::times`].
+    fn take_times(&mut self) -> [Duration; 6] {
+        let refiner = self.refiner.as_mut().map(|it| std::mem::take(&mut it.inference)).unwrap_or_default();
+        let [checks, second_look, stereo, occlusion, tracks] = self.times;
+        [checks, second_look, stereo.saturating_sub(refiner), refiner, occlusion, tracks]
+    }
+}
+
+impl Host for Networks {
+    fn look(&mut self, picture: &Picture, bounds: &Bounds) -> Result<f32, NetworkFailed> {
+        let network = self.second_look.as_mut().ok_or(NetworkFailed)?;
+        network.look(picture, bounds).map_err(|_| NetworkFailed)
+    }
+
+    fn refine(&mut self, fill: FillStrips) -> Result<Option<Refined>, NetworkFailed> {
+        let network = self.refiner.as_mut().ok_or(NetworkFailed)?;
+        network.refine(fill).map_err(|_| NetworkFailed)
+    }
+
+    fn finished(&mut self, stage: Stage) {
+        let now = Instant::now();
+        self.times[stage as usize] += now - self.stage_began;
+        self.stage_began = now;
     }
 }

@@ -3,11 +3,10 @@
 use std::fmt::{self, Display};
 
 use serde::{Deserialize, Serialize, Serializer};
+use trepang_engine::{fusion::Estimate, report::Animal};
 use trepang_footage::stamp::Stamp;
 use trepang_vision::{
-    fusion::Estimate,
     geometry::Bounds,
-    tracks::Animal,
     trunk::{REPORTED_POINTS, Trunk},
 };
 use trepang_wire::{Faults, Flags, Provider, State};

@@ -21,7 +21,7 @@ use crate::{
     occlusion::Pace,
     pipeline::{Frame, Pipeline},
     report::Report,
-    trunks::{Finder, Subjects, Trunks},
+    trunks::{Finder, FoundTrunks, Trunks},
 };
 
 /// Besides one for each finder.
@@ -52,7 +52,7 @@ struct Slot {
     stamp: Stamp,
     image: StereoImage,
     failure: Option<anyhow::Error>,
-    subjects: Subjects,
+    subjects: FoundTrunks,
     report: Report,
 }
 

@@ -3,46 +3,22 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use trepang_infer::{Detector, Refiner, SecondLook};
-use trepang_vision::{MAX_ANIMALS, image::Picture};
+use trepang_engine::{
+    detection::{Candidate, Detection, Detections},
+    tracker::CONTINUING_SCORE,
+};
+use trepang_infer::{Detector, InferError, Refiner, SecondLook};
+use trepang_vision::image::Picture;
 use trepang_wire::{Faults, Provider};
 
-use crate::{curves::Curve, occlusion::OcclusionModel, subject::Subject};
-
-/// Detections this weak still keep a track going.
-const LEAST_SCORE: f32 = 0.1;
+use crate::{curves::Curve, occlusion::OcclusionModel};
 
 /// One frame's trunks. Made once and filled again for each frame.
-pub struct Subjects {
-    pub(crate) list: Vec<Subject>,
-    pub(crate) faults: Faults,
-    /// Those left out for want of room.
-    pub(crate) crowded_out: u32,
+#[derive(Default)]
+pub struct FoundTrunks {
+    pub(crate) detections: Detections,
     /// What the detector's steps took.
     pub times: [Duration; 3],
-}
-
-impl Default for Subjects {
-    fn default() -> Self {
-        Self {
-            list: Vec::with_capacity(MAX_ANIMALS),
-            faults: Faults::empty(),
-            crowded_out: 0,
-            times: Default::default(),
-        }
-    }
-}
-
-impl Subjects {
-    fn admit(&mut self, subject: Subject) {
-        if subject.named.is_none() && self.list.iter().any(|better| subject.repeats(better)) {
-            return;
-        }
-        match self.list.len() {
-            MAX_ANIMALS => self.crowded_out += 1,
-            _ => self.list.push(subject),
-        }
-    }
 }
 
 pub enum Finder {
@@ -62,26 +38,33 @@ impl Finder {
         Ok(Self::Network { detector: Box::new(detector), class })
     }
 
-    pub fn find(&mut self, index: usize, left: &Picture, out: &mut Subjects) {
-        out.list.clear();
-        (out.faults, out.crowded_out) = (Faults::empty(), 0);
+    pub fn find(&mut self, index: usize, left: &Picture, out: &mut FoundTrunks) {
+        out.detections.clear();
         match self {
             Self::Drawn(frames) => {
-                frames.get(index).into_iter().flatten().for_each(|curve| out.admit(Subject::drawn(curve)))
+                for curve in frames.get(index).into_iter().flatten() {
+                    out.detections.add(Detection::drawn(curve.id, curve.is_last, curve.trunk, curve.breadth_px));
+                }
             }
             Self::Network { detector, class } => {
-                // Normal errors would need 1.25, but these have long tails and were measured on clear animals.
-                let (doubt, sure_score) = (1.5 * detector.trunk_error(), detector.sure_score());
-                match detector.detect(left, LEAST_SCORE, Some(*class)) {
-                    Ok(found) => found
-                        .filter_map(|found| Subject::detected(&found, doubt, sure_score, &left.size().bounds()))
-                        .for_each(|subject| out.admit(subject)),
-                    Err(_) => out.faults = Faults::MODEL_FAILED,
+                if detect(detector, *class, left, &mut out.detections).is_err() {
+                    out.detections.faults = Faults::MODEL_FAILED;
                 }
                 out.times = detector.times();
             }
         }
     }
+}
+
+fn detect(detector: &mut Detector, class: usize, left: &Picture, out: &mut Detections) -> Result<(), InferError> {
+    let mean_error = detector.trunk_error();
+    let sure_score = detector.sure_score();
+    for found in detector.detect(left, CONTINUING_SCORE, Some(class))? {
+        let Some(trunk) = found.trunk() else { continue };
+        let candidate = Candidate::new(found.bounds, found.score, sure_score);
+        out.add(Detection::found(candidate, trunk, found.breadth_px, mean_error, &left.size().bounds()));
+    }
+    Ok(())
 }
 
 pub struct Trunks {

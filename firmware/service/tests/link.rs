@@ -8,11 +8,12 @@ use std::collections::HashSet;
 
 use controller::Controller;
 use trepang_board::Uart;
+use trepang_engine::report::Animal;
 use trepang_service::{
     link::Link,
     report::{Report, Sighting},
 };
-use trepang_vision::{geometry::Pixel, tracks::Animal, trunk::Trunk};
+use trepang_vision::{geometry::Pixel, trunk::Trunk};
 use trepang_wire::{Flags, Message};
 
 const BOOT_ID: u32 = 77;

@@ -9,15 +9,19 @@ use crate::{
 
 pub const CORRECTED_POINTS: usize = 7;
 const COURSE_POINTS: usize = 49;
-/// A heading is taken over this share of the length to each side.
+/// A heading is taken over this share of the length to each side. Training uses the same. By judgement.
 const HEADING_REACH: f64 = 0.08;
+/// Only relief brings the refiner's sigma below this share of the length. By judgement.
+const RELIEF_SIGMA: f64 = 0.045;
 
 /// Interpolates values that are evenly spread from 0 to 1, and goes straight on beyond the ends.
 pub(crate) fn extended<T, const N: usize>(values: &[T; N], along: f64) -> T
 where
     T: Copy + Add<Output = T> + Sub<Output = T> + Mul<f64, Output = T>,
 {
-    let (last, place) = (N - 1, along * (N - 1) as f64);
+    let last = N - 1;
+    let place = along * last as f64;
+    // Beyond an end, the heading is that of the nearest sixth.
     let (from, to) = match place {
         ..0.0 => (0, last / 6),
         _ if place >= last as f64 => (last - last / 6, last),
@@ -65,9 +69,9 @@ impl Correction {
         Some((Trunk::through(&self.points.map(|place| course.pixel(place)))?, self.breadth * course.length))
     }
 
-    /// Only relief makes the refiner this sure.
+    /// Whether the refiner is as sure of both tips as only relief can make it.
     pub fn shows_tips(&self) -> bool {
-        self.sigma < 0.045
+        self.sigma < RELIEF_SIGMA
     }
 
     /// Half of the way from the detected trunk, with the other half added to its sigma.
@@ -85,49 +89,16 @@ impl Correction {
     }
 
     /// The same for a trunk that runs the other way.
-    fn reversed(mut self) -> Self {
+    pub fn reversed(mut self) -> Self {
         self.points.reverse();
         Self { points: self.points.map(|place| Pixel::x() - place), ..self }
     }
 }
 
-/// The running mean of one track's corrections. The detector errs in much the same way in every frame.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Corrections {
-    /// With the chord of the trunk that it was last told on: a detector may give either tip first.
-    mean: Option<(Correction, Pixel)>,
-    count: u32,
-    /// The frame of the track's latest turn.
-    pub tried: Option<u32>,
-    /// The length that the latest fresh correction gave.
-    pub length: Option<f64>,
-}
-
-impl Corrections {
-    /// Older ones fade, because the view changes.
-    const REMEMBERED: u32 = 3;
-
-    pub fn count(&self) -> u32 {
-        self.count
-    }
-
-    pub fn show_a_body(&self) -> bool {
-        self.mean.is_some_and(|(mean, _)| mean.shows_tips())
-    }
-
-    pub fn mean_for(&self, detected: &Trunk) -> Option<Correction> {
-        let (mean, chord) = self.mean?;
-        Some(if chord.dot(&detected.chord()) < 0.0 { mean.reversed() } else { mean })
-    }
-
-    pub fn add(&mut self, new: Correction, detected: &Trunk) {
-        self.count = self.count.saturating_add(1);
-        let (old, share) = (self.mean_for(detected).unwrap_or(new), 1.0 / f64::from(self.count.min(Self::REMEMBERED)));
-        let mean = Correction {
-            points: std::array::from_fn(|index| old.points[index].lerp(&new.points[index], share)),
-            breadth: old.breadth + (new.breadth - old.breadth) * share,
-            sigma: old.sigma + (new.sigma - old.sigma) * share,
-        };
-        self.mean = Some((mean, detected.chord()));
-    }
+/// The refiner's answer for one trunk.
+#[derive(Clone, Copy, Debug)]
+pub struct Refined {
+    pub correction: Correction,
+    /// The chance that the body runs on past the picture's edge.
+    pub cut_off: f32,
 }

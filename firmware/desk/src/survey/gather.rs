@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Result;
+use trepang_engine::report::MAX_TRACKS;
 use trepang_footage::stamp::Stamp;
 use trepang_service::{
     recording::Settings,
@@ -12,7 +13,6 @@ use trepang_service::{
 use trepang_vision::{
     geometry::{Bounds, Pixel},
     image::Picture,
-    tracks::MAX_TRACKS,
     trunk::Trunk,
 };
 

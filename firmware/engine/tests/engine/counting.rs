@@ -1,8 +1,10 @@
-use trepang_vision::{
-    geometry::{Bounds, Pixel, Size},
-    tracks::{Candidate, Evidence, Opinion, Tracker},
-    views::Cover,
+use trepang_engine::{
+    counting::{Evidence, Opinion},
+    cover::Cover,
+    detection::Candidate,
+    tracker::Tracker,
 };
+use trepang_vision::geometry::{Bounds, Pixel, Size};
 
 /// One letter an event.
 ///
@@ -78,5 +80,5 @@ fn a_part_of_an_animal_or_a_second_box_on_it_is_never_another_animal() {
         }
     }
     tracker.finish();
-    assert_eq!(tracker.ended().len(), 1);
+    assert_eq!(tracker.take_ended().count(), 1);
 }

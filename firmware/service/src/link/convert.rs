@@ -1,6 +1,6 @@
 //! From the pipeline's results to the wire's fixed-width fields.
 
-use trepang_vision::{fusion::Estimate, tracks};
+use trepang_engine::fusion::Estimate;
 use trepang_wire::{Animal, Flags, Position, Sighting, Tenths};
 
 use super::Mounting;
@@ -38,7 +38,7 @@ pub fn sighting(time_s: f64, sighting: &report::Sighting, mounting: Option<&Moun
     }
 }
 
-pub fn animal(boot_id: u32, transect: u16, animal: &tracks::Animal) -> Animal {
+pub fn animal(boot_id: u32, transect: u16, animal: &report::Animal) -> Animal {
     let (length_mm, sigma_mm, flags) = lengths(animal.estimate, animal.flags);
     Animal {
         boot_id,

@@ -3,8 +3,8 @@
 use std::{sync::atomic::Ordering::Relaxed, thread::sleep, time::Duration};
 
 use anyhow::Result;
+use trepang_engine::track::PATIENCE_S;
 use trepang_footage::stamp::Stamp;
-use trepang_vision::tracks::PATIENCE_S;
 use trepang_wire::Faults;
 
 use super::{
@@ -18,7 +18,7 @@ use crate::{
     occlusion::Pace,
     pipeline::{Frame, Pipeline},
     report::Report,
-    trunks::{Subjects, Trunks},
+    trunks::{FoundTrunks, Trunks},
 };
 
 const PATIENCE: Duration = Duration::from_millis(50);
@@ -30,7 +30,7 @@ pub fn run(config: &Config, load: impl FnOnce() -> Result<Trunks>, shared: &Shar
     lock(&shared.bulletin).link.status.provider = trunks.provider();
     let (mut pipeline, mut unpacker) = (Pipeline::new(rig, trunks.checks, Pace::Live)?, Unpacker::new(&config.camera)?);
     let (mut raw, mut report, mut statistics) = (RawFrame::new(rig.size), Report::new(), Statistics::new());
-    let (mut finder, mut subjects) = (trunks.finder, Subjects::default());
+    let (mut finder, mut subjects) = (trunks.finder, FoundTrunks::default());
     let hot_interval_s = 1.0 / f64::from(config.thermal.hot_fps.get());
     let mut last_frame_s = f64::NEG_INFINITY;
     allocations::watch_this_thread();

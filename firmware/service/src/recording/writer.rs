@@ -10,8 +10,8 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use mcap::{WriteOptions, records::MessageHeader};
 use serde::Serialize;
+use trepang_engine::report::Animal;
 use trepang_footage::stamp::Stamp;
-use trepang_vision::tracks::Animal;
 
 use super::{ANIMALS, CURVES, EYES, FRAMES, SETTINGS, SIDE_BY_SIDE, STATUS, Settings, message};
 use crate::{

@@ -19,11 +19,11 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use heapless::HistoryBuf;
 use serde_json::json;
 use server::Server;
+use trepang_engine::report::Animal;
 use trepang_footage::stamp::Stamp;
 use trepang_vision::{
     geometry::Size,
     image::{Image, Picture, Snapshot},
-    tracks::Animal,
 };
 use turbojpeg::{PixelFormat, Subsamp};
 

@@ -3,13 +3,11 @@
 #[path = "../../../../tests/support/bed.rs"]
 mod bed;
 mod cameras;
-mod corrections;
-mod counting;
 mod letterbox;
+mod motion;
 mod rigs;
 mod slides;
 mod stereo;
-mod tracks;
 mod trunks;
 
 fn between(rng: &mut fastrand::Rng, low: f64, high: f64) -> f64 {
