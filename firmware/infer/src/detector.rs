@@ -21,6 +21,9 @@ use crate::{
     provider::Plan,
 };
 
+/// Providers are compared on the best detection, however weak, since a model may not know the test picture's animal.
+const ANY_SCORE: f32 = 0.001;
+
 enum Decoding {
     Trunks(Decoder),
     Branches(Merger),
@@ -66,8 +69,9 @@ impl Network for Detector {
     }
 
     fn agrees_with(&mut self, cpu: &mut Self, picture: &Picture) -> Result<bool, InferError> {
-        let expected = cpu.detect(picture, 0.001, None)?.next();
-        Ok(agrees(expected, &self.detect(picture, 0.0005, None)?.collect::<Vec<_>>()))
+        let expected = cpu.detect_unclipped(picture, ANY_SCORE, None)?.first().copied();
+        // Half of it, so that rounding cannot lose a detection that the CPU only just made.
+        Ok(agrees(expected, self.detect_unclipped(picture, ANY_SCORE / 2.0, None)?))
     }
 }
 
@@ -140,6 +144,17 @@ impl Detector {
         least_score: f32,
         only_class: Option<usize>,
     ) -> Result<impl Iterator<Item = Detection> + use<'_>, InferError> {
+        let frame = picture.size().bounds();
+        let found = self.detect_unclipped(picture, least_score, only_class)?;
+        Ok(found.iter().map(move |found| Detection { bounds: found.bounds.clipped(&frame), ..*found }))
+    }
+
+    fn detect_unclipped(
+        &mut self,
+        picture: &Picture,
+        least_score: f32,
+        only_class: Option<usize>,
+    ) -> Result<&[Detection], InferError> {
         self.reshape(self.input.size_for(picture.size()))?;
         let started = Instant::now();
         let may_turn = self.contract.was_trained_turned();
@@ -155,7 +170,6 @@ impl Detector {
             Decoding::Branches(merger) => merger.merge([&outputs[0], &outputs[1]], place, least_score, &mut self.found),
         }
         self.times = [filling, inference, started.elapsed() - filling - inference];
-        let frame = picture.size().bounds();
-        Ok(self.found.iter().map(move |found| Detection { bounds: found.bounds.clipped(&frame), ..*found }))
+        Ok(&self.found)
     }
 }
