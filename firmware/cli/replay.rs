@@ -10,7 +10,7 @@ use trepang_service::{
     occlusion::Pace,
     recording::{self, Contents, Identity, Models, Settings},
     replay::{self, Event},
-    report::Report,
+    report::{Report, Uncounted},
     safekeeping::packets,
     trunks::Trunks,
 };
@@ -71,6 +71,7 @@ struct Totals {
     animals: usize,
     measured: usize,
     over_capacity: u32,
+    uncounted: Uncounted,
 }
 
 impl Replay {
@@ -172,6 +173,7 @@ impl Replay {
         totals.animals += report.animals.len();
         totals.measured += report.animals.iter().filter(|animal| animal.estimate.is_some()).count();
         totals.over_capacity = report.over_capacity;
+        totals.uncounted = report.uncounted;
         report.animals.iter().try_for_each(|animal| output::record(self.json, &AnimalRecord::from(animal)))
     }
 }
@@ -185,11 +187,14 @@ impl Totals {
     }
 
     fn announce(&self) {
-        let Self { frames, skipped, faulty, animals, measured, over_capacity } = self;
+        let Self { frames, skipped, faulty, animals, measured, over_capacity, uncounted } = self;
         if *over_capacity > 0 {
             log::warn!(
                 "{over_capacity} sightings or tracks were left out: the capacity is {MAX_ANIMALS} animals a frame"
             );
+        }
+        if *uncounted != Uncounted::default() {
+            log::info!("{uncounted}");
         }
         log::info!(
             "{frames} frames ({faulty} with faults, {skipped} more skipped): {animals} animals, {measured} measured"

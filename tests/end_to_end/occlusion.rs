@@ -75,11 +75,12 @@ fn boxes_on_two_halves_of_one_trunk_are_one_record_and_no_length() {
 }
 
 #[test]
-fn a_trunk_where_the_check_sees_no_animal_gives_no_record() {
+fn a_trunk_where_the_check_sees_no_animal_gives_no_record_and_the_replay_says_so() {
     let model = seeing(&[(traced().0, [0.0; 2], 0.0)]);
     let (mut command, _folder) = replay_with(&model);
     let outcome = succeed(&mut command);
     assert_eq!((outcome.sightings().len(), outcome.records("animal").len()), (TAKES, 0));
+    assert!(outcome.stderr.contains("1 vetoed by O2RNet"), "{}", outcome.stderr);
 }
 
 #[test]

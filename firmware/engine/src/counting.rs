@@ -106,6 +106,11 @@ impl Evidence {
         self.traced.count.saturating_add(self.untraced.count)
     }
 
+    /// Whether O2RNet speaks against it: it keeps missing it, or finds it to be a part of another animal.
+    pub fn is_vetoed(&self) -> bool {
+        self.occlusion_network() < 0.0 || self.fragment_votes > 0
+    }
+
     fn look(&self) -> Option<f32> {
         (self.look_weight > 0.0).then(|| self.look_sum / self.look_weight)
     }

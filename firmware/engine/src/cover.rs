@@ -238,6 +238,9 @@ impl Lengths {
         }
         match self.cover {
             Cover::Ignored | Cover::Unchecked => self.cover = Cover::Clear,
+            // O2RNet misses species that it does not know, so a miss is not held against an animal. But it saw this
+            // one covered, and a miss cannot show that the cover has gone.
+            Cover::Covered | Cover::ClearAgain if verdict == Verdict::Unseen => {}
             Cover::Covered => self.cover = Cover::ClearAgain,
             Cover::Clear | Cover::ClearAgain => self.vouched_for = self.all.clone(),
         }

@@ -28,6 +28,9 @@ const INTERVAL_S: f64 = 0.65;
 const ROUTINE_DELAY_S: f64 = 0.25;
 /// So that flickering tracks cannot keep the network running: just under three frames at 15 a second. By judgement.
 const MIN_INTERVAL_S: f64 = 0.19;
+/// A check that has not answered after this long is a fault, until it does. By judgement: a check takes a
+/// fraction of a second.
+const OVERDUE_S: f64 = 5.0;
 
 /// What the engine must know of the O2RNet in use.
 #[derive(Clone, Copy)]
@@ -56,6 +59,8 @@ enum Check {
     Running {
         due_s: f64,
     },
+    /// The tracks in its picture have ended, so its answer will show only whether it still works.
+    Abandoned,
 }
 
 pub(crate) struct CoverChecks {
@@ -66,7 +71,9 @@ pub(crate) struct CoverChecks {
     trunks: Vec<CheckedTrunk>,
     slide: Pixel,
     findings: Vec<Finding>,
-    /// From a check that failed until one that does not.
+    /// Tracks have been interrupted since then, so the next check need not wait for its interval.
+    was_interrupted: bool,
+    /// From a check that failed or is overdue until one succeeds.
     has_failed: bool,
 }
 
@@ -79,6 +86,7 @@ impl CoverChecks {
             trunks: Vec::with_capacity(MAX_ANIMALS),
             slide: Pixel::zeros(),
             findings: Vec::with_capacity(2 * MAX_ANIMALS),
+            was_interrupted: false,
             has_failed: false,
         }
     }
@@ -95,30 +103,45 @@ impl CoverChecks {
         self.slide += slide;
     }
 
+    /// Forgets what was seen before a gap, a stop or the end.
+    pub fn interrupt(&mut self) {
+        if self.is_running() {
+            self.check = Check::Abandoned;
+        }
+        self.was_interrupted = true;
+        self.findings.clear();
+    }
+
+    fn has_rested(&self, time_s: f64, interval_s: f64) -> bool {
+        self.was_interrupted || time_s - self.started_s >= interval_s
+    }
+
     pub fn is_running(&self) -> bool {
         self.check != Check::Idle
     }
 
     /// Whether a length is waiting for its first check, and O2RNet has had its rest.
     pub fn is_urgent(&self, time_s: f64, has_unchecked_length: bool) -> bool {
-        has_unchecked_length && time_s - self.started_s >= MIN_INTERVAL_S
+        has_unchecked_length && self.has_rested(time_s, MIN_INTERVAL_S)
     }
 
     pub fn wants_answer(&self, time_s: f64, is_urgent: bool) -> bool {
         match self.check {
             Check::Idle => false,
+            Check::Abandoned => true,
             Check::Running { due_s } => is_urgent || time_s >= due_s,
         }
     }
 
     pub fn should_start(&self, time_s: f64, is_urgent: bool) -> bool {
-        !self.is_running() && (is_urgent || time_s - self.started_s >= INTERVAL_S)
+        !self.is_running() && (is_urgent || self.has_rested(time_s, INTERVAL_S))
     }
 
     pub fn start(&mut self, time_s: f64, is_urgent: bool, trunks: impl Iterator<Item = CheckedTrunk>) {
         let delay_s = if is_urgent { 0.0 } else { ROUTINE_DELAY_S };
         self.check = Check::Running { due_s: time_s + delay_s };
         self.started_s = time_s;
+        self.was_interrupted = false;
         self.slide = Pixel::zeros();
         self.trunks.clear();
         self.trunks.extend(trunks);
@@ -127,12 +150,18 @@ impl CoverChecks {
     pub fn take_answer(
         &mut self,
         answer: Answer,
+        time_s: f64,
         tracker: &mut Tracker,
         looks: Option<&mut Looks>,
         host: &mut dyn Host,
     ) {
         let outcome = match (self.check, answer) {
-            (Check::Idle, _) | (_, Answer::NotYet) => return,
+            (Check::Idle, _) => return,
+            (_, Answer::NotYet) => {
+                self.has_failed |= time_s - self.started_s > OVERDUE_S;
+                return;
+            }
+            (Check::Abandoned, Answer::Found { .. }) => Ok(()),
             (_, Answer::Failed) => {
                 self.findings.clear();
                 Err(NetworkFailed)

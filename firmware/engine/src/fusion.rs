@@ -5,6 +5,8 @@ use trepang_vision::geometry::median;
 
 /// Past this many observations, a better one replaces the worst. About three seconds of video. By judgement.
 const CAPACITY: usize = 48;
+/// Better means a sigma below this share of the other's, so that rounding does not choose among equals. By judgement.
+const CLEARLY_BETTER: f64 = 0.99;
 /// Lengths that scatter by more than this share of their mean are not of one whole animal. By judgement.
 const MAX_SCATTER: f64 = 0.2;
 /// A normal distribution's sigma over its median absolute deviation.
@@ -13,6 +15,11 @@ const SIGMA_PER_MAD: f64 = 1.48;
 const OUTLIER_SIGMAS: f64 = 2.0;
 /// Neighbouring frames are much alike, so this share of their scatter is taken to remain in the mean. By judgement.
 const LASTING_SCATTER: f64 = 0.5;
+/// An observation whose shared sigma is over this many times the best one's is left out. By judgement, to part refined
+/// lengths (about 3.5% in `docs/accuracy.md`) from unrefined ones (12%).
+const OUTCLASSED_SIGMAS: f64 = 2.5;
+/// A shared sigma up to this many times the median does not lower a weight. By judgement.
+const ALIKE_SIGMAS: f64 = 1.5;
 /// Keeps a weight finite where there is no error at all. In square millimetres.
 const MIN_VARIANCE: f64 = 1e-9;
 
@@ -30,7 +37,7 @@ pub struct Observation {
 impl Observation {
     /// Relative, or those that read short would seem the better ones.
     fn relative_sigma(&self) -> f64 {
-        self.own_sigma / self.length
+        self.own_sigma.hypot(self.shared_sigma) / self.length
     }
 
     fn relative_shared_sigma(&self) -> f64 {
@@ -64,7 +71,7 @@ impl Fusion {
             return;
         }
         let worst = self.kept.iter_mut().max_by(|a, b| a.relative_sigma().total_cmp(&b.relative_sigma()));
-        if let Some(worst) = worst.filter(|worst| new.relative_sigma() < worst.relative_sigma()) {
+        if let Some(worst) = worst.filter(|worst| new.relative_sigma() < CLEARLY_BETTER * worst.relative_sigma()) {
             *worst = new;
         }
     }
@@ -74,17 +81,27 @@ impl Fusion {
         self.count
     }
 
+    /// Unrefined lengths all err the same way, so no number of them may outvote a refined one.
+    fn best_class(&self) -> Vec<Observation, CAPACITY> {
+        let best = self.kept.iter().map(Observation::relative_shared_sigma).fold(f64::INFINITY, f64::min);
+        self.kept.iter().filter(|one| one.relative_shared_sigma() <= OUTCLASSED_SIGMAS * best).copied().collect()
+    }
+
     /// A weighted mean that outliers barely move. `None` with no observations, or with some that disagree.
     pub fn estimate(&self) -> Option<Estimate> {
-        let used = &self.kept;
+        let used = &self.best_class();
         let middle = median_of(used, |one| Some(one.length))?;
         let scatter = SIGMA_PER_MAD * median_of(used, |one| Some((one.length - middle).abs()))?;
         let relative_shared_sigma = median_of(used, |one| Some(one.relative_shared_sigma()))?;
         let mut mean = WeightedMean::default();
         for one in used {
             let variance = (one.own_sigma * middle / one.length).powi(2) + scatter * scatter + MIN_VARIANCE;
-            let outlyingness = (one.length - middle).powi(2) / variance / OUTLIER_SIGMAS.powi(2);
-            mean.add(one.length, variance, 1.0 / variance / (1.0 + outlyingness.powi(2)));
+            // What all share cannot tell them apart, so only a shared error well beyond the usual lowers a weight.
+            let excess =
+                (one.relative_shared_sigma().powi(2) - (ALIKE_SIGMAS * relative_shared_sigma).powi(2)).max(0.0);
+            let whole_variance = variance + excess * middle * middle;
+            let outlyingness = (one.length - middle).powi(2) / whole_variance / OUTLIER_SIGMAS.powi(2);
+            mean.add(one.length, variance, 1.0 / whole_variance / (1.0 + outlyingness.powi(2)));
         }
         let length = mean.value();
         let shared_sigma = length * relative_shared_sigma;

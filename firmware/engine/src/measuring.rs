@@ -102,13 +102,13 @@ impl Measurer {
             let Some(refined) = corrected(detection, &step, &self.picture) else { break };
             *detection = refined;
             measured = self.stereo.measure_near(eyes, &refined.trunk, refined.breadth(), Some(before.disparities()));
+            // A correction that stereo cannot follow would spoil the frames that it was carried to.
+            let Ok(after) = measured else { break };
             applied = applied.then(step);
+            track.refinement.length = Some(after.length);
         }
         if let Applied::Fresh(correction) = applied {
             track.refinement.add(correction, &detected_trunk);
-            if let Ok(measured) = measured {
-                track.refinement.length = Some(measured.length);
-            }
         }
         if has_turn {
             turns.take(&mut track.refinement, had_depth);

@@ -1,5 +1,7 @@
 //! What the engine learned from one input.
 
+use std::fmt;
+
 use trepang_vision::{
     MAX_ANIMALS,
     geometry::{Bounds, Point},
@@ -50,6 +52,27 @@ impl Sighting {
     }
 }
 
+/// Tracks that ended with no record, each under the first reason that fits it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Uncounted {
+    /// The second look took it for something else.
+    pub doubted: u32,
+    /// O2RNet kept missing it, or found it to be a part of another animal.
+    pub vetoed: u32,
+    /// It scored too low, or was seen too seldom.
+    pub weak: u32,
+}
+
+impl fmt::Display for Uncounted {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let Self { doubted, vetoed, weak } = self;
+        write!(
+            out,
+            "tracks not counted: {doubted} doubted by the second look, {vetoed} vetoed by O2RNet, {weak} too weak or brief"
+        )
+    }
+}
+
 /// Made once and filled again for each frame.
 #[derive(Debug, PartialEq)]
 pub struct Report {
@@ -60,13 +83,22 @@ pub struct Report {
     pub animals: Vec<Animal>,
     /// Sightings and tracks given up since the start, because there were more than the capacity.
     pub over_capacity: u32,
+    /// Since the start.
+    pub uncounted: Uncounted,
 }
 
 impl Report {
     pub fn new() -> Self {
         let sightings = Vec::with_capacity(MAX_ANIMALS);
         let animals = Vec::with_capacity(MAX_ENDED);
-        Self { time_s: 0.0, faults: Faults::empty(), sightings, animals, over_capacity: 0 }
+        Self {
+            time_s: 0.0,
+            faults: Faults::empty(),
+            sightings,
+            animals,
+            over_capacity: 0,
+            uncounted: Uncounted::default(),
+        }
     }
 
     pub(crate) fn begin(&mut self, time_s: f64) {
@@ -77,10 +109,11 @@ impl Report {
     }
 
     /// Allocates nothing, unlike a clone.
-    pub fn copy_from(&mut self, Self { time_s, faults, sightings, animals, over_capacity }: &Self) {
+    pub fn copy_from(&mut self, Self { time_s, faults, sightings, animals, over_capacity, uncounted }: &Self) {
         self.time_s = *time_s;
         self.faults = *faults;
         self.over_capacity = *over_capacity;
+        self.uncounted = *uncounted;
         self.sightings.clone_from(sightings);
         self.animals.clone_from(animals);
     }

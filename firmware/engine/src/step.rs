@@ -131,13 +131,26 @@ impl Engine {
                 self.report_tracked(report);
                 self.report_untraced(report);
             }
-            Remaining::EndFollowedTracks => self.tracker.lose_sight(),
-            Remaining::EndAllTracks => self.tracker.finish(),
+            Remaining::EndFollowedTracks => self.lose_sight(),
+            Remaining::EndAllTracks => {
+                self.lose_sight();
+                self.tracker.finish();
+            }
         }
         report.animals.extend(self.tracker.take_ended());
         report.over_capacity = self.over_capacity.saturating_add(self.tracker.evicted);
+        report.uncounted = self.tracker.uncounted;
         host.finished(Stage::Tracks);
         Requests::default()
+    }
+
+    /// The next frame may show another place, so nothing that was seen is carried to it.
+    fn lose_sight(&mut self) {
+        self.tracker.lose_sight();
+        self.motion = Motion::default();
+        if let Some(checks) = &mut self.cover_checks {
+            checks.interrupt();
+        }
     }
 
     /// Everything that does not wait for O2RNet. Gives the frame's faults.
@@ -236,7 +249,7 @@ impl Engine {
 
     fn take_answer(&mut self, answer: Answer, host: &mut dyn Host) {
         if let Some(checks) = &mut self.cover_checks {
-            checks.take_answer(answer, &mut self.tracker, self.looks.as_mut(), host);
+            checks.take_answer(answer, self.time_s, &mut self.tracker, self.looks.as_mut(), host);
         }
         host.finished(Stage::Occlusion);
     }

@@ -9,7 +9,7 @@ use crate::{
     cover::Cover,
     detection::Candidate,
     edge,
-    report::{Animal, MAX_ENDED, MAX_TRACKS},
+    report::{Animal, MAX_ENDED, MAX_TRACKS, Uncounted},
     track::{MIN_IOU, Moment, Place, Track},
 };
 
@@ -45,6 +45,7 @@ pub struct Tracker {
     next_id: u32,
     /// Tracks that were ended early since the start, because the table was full.
     pub evicted: u32,
+    pub uncounted: Uncounted,
 }
 
 impl Tracker {
@@ -60,6 +61,7 @@ impl Tracker {
             now: Moment::default(),
             next_id: 1,
             evicted: 0,
+            uncounted: Uncounted::default(),
         }
     }
 
@@ -178,9 +180,10 @@ impl Tracker {
         self.end_where(|track| track.id == id);
     }
 
-    /// Ends every track that is followed by its place in the picture.
+    /// Ends every track that is followed by its place in the picture, and forgets how the picture was sliding.
     pub fn lose_sight(&mut self) {
         self.end_where(|track| !track.is_drawn());
+        self.slide = Pixel::zeros();
     }
 
     /// Ends every track.
@@ -198,7 +201,16 @@ impl Tracker {
         for track in self.tracks.extract_if(.., |track| is_over(track)) {
             if track.is_animal(is_only_frame) {
                 self.ended.push(record_of(&track));
+                continue;
             }
+            let reason = if track.evidence.is_doubted() {
+                &mut self.uncounted.doubted
+            } else if track.evidence.is_vetoed() {
+                &mut self.uncounted.vetoed
+            } else {
+                &mut self.uncounted.weak
+            };
+            *reason = reason.saturating_add(1);
         }
     }
 }

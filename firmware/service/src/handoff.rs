@@ -6,6 +6,7 @@
 use std::{
     collections::VecDeque,
     sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError},
+    time::Duration,
 };
 
 struct Shared<T> {
@@ -31,6 +32,18 @@ impl<T> End<T> {
     /// Never waits.
     pub fn take_now(&self) -> Option<T> {
         self.state().0.pop_front()
+    }
+
+    /// Waits no longer than `patience`, and not at all once the other end has gone.
+    pub fn take_within(&self, patience: Duration) -> Option<T> {
+        let waited =
+            self.0.changed.wait_timeout_while(self.state(), patience, |(items, gone)| items.is_empty() && !*gone);
+        let (mut state, _) = waited.unwrap_or_else(PoisonError::into_inner);
+        state.0.pop_front()
+    }
+
+    pub fn is_other_end_gone(&self) -> bool {
+        self.state().1
     }
 
     /// Returns whether the other end is still there.

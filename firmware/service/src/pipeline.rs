@@ -47,9 +47,14 @@ impl Pipeline {
         self.times = self.networks.take_times();
     }
 
-    /// Ends every open track. More frames may follow.
+    /// Ends every open track. More frames may follow, and nothing is carried over to them.
     pub fn finish(&mut self, time_s: f64, report: &mut Report) {
         self.run(Input::End { time_s }, report);
+    }
+
+    /// An error if O2RNet's thread has panicked or hung. Frames then have a fault, and a replay must end in failure.
+    pub fn condition(&self) -> Result<()> {
+        self.occlusion.as_ref().map_or(Ok(()), Worker::condition)
     }
 
     /// Steps the engine, and meets its requests until the report is whole.
@@ -110,5 +115,59 @@ impl Host for Networks {
         let now = Instant::now();
         self.times[stage as usize] += now - self.stage_began;
         self.stage_began = now;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use trepang_vision::{
+        camera::{Camera, Distortion},
+        geometry::{Pixel, Point, Size},
+        image::{Format, Layout},
+    };
+    use trepang_wire::Faults;
+
+    use super::*;
+    use crate::occlusion::{FindBoxes, OcclusionModel};
+
+    /// Runs frames a second apart until they have the fault, and gives what the pipeline then says of itself.
+    fn condition_after_fault(find_boxes: FindBoxes, patience: Duration, pace: Pace) -> Result<()> {
+        let size = Size::new(320, 240);
+        let lens = Distortion::Rational { k: [0.0; 6], p: [0.0; 2] };
+        let left = Camera::new(Pixel::repeat(300.0), size.bounds().centre(), lens);
+        let rig = Rig { left, right: left, rotation: Default::default(), translation: Point::x() * -60.0, size };
+        let occlusion = Some(OcclusionModel { find_boxes, sure_score: 0.5, may_veto: true, patience });
+        let mut pipeline = Pipeline::new(rig, Checks { occlusion, ..Checks::default() }, pace).unwrap();
+        let bytes = vec![100; size.area()];
+        let eyes = [Picture::new(&bytes, Layout::packed(size, Format::Grey)).unwrap(); 2];
+        let mut report = Report::new();
+        for second in 0..10 {
+            pipeline.process(&Frame { time_s: second.into(), eyes }, &FoundTrunks::default(), &mut report);
+        }
+        assert!(report.faults.contains(Faults::MODEL_FAILED));
+        pipeline.finish(10.0, &mut report);
+        pipeline.condition()
+    }
+
+    #[test]
+    fn a_check_that_panics_is_a_fault_and_fails_a_replay() {
+        let run = |pace| condition_after_fault(Box::new(|_, _| panic!("planted")), Duration::from_secs(600), pace);
+        assert!(run(Pace::Replay).unwrap_err().to_string().contains("crashed"));
+        // Live frames do not wait, so they may all have passed before the panic. They have the fault either way.
+        run(Pace::Live).ok();
+    }
+
+    #[test]
+    fn a_check_that_hangs_is_a_fault_holds_nothing_up_and_fails_a_replay() {
+        let hang = || -> FindBoxes {
+            Box::new(|_, _| {
+                loop {
+                    std::thread::park()
+                }
+            })
+        };
+        let run = |pace| condition_after_fault(hang(), Duration::from_millis(50), pace);
+        assert!(run(Pace::Replay).unwrap_err().to_string().contains("no answer"));
+        assert!(run(Pace::Live).is_ok());
     }
 }

@@ -110,6 +110,7 @@ impl Replay {
             link.close(end_s)
         });
         watched?;
+        self.pipeline.condition()?;
         self.line_failure.map_or(Ok(()), |error| Err(anyhow!(error).context("the serial line failed")))
     }
 

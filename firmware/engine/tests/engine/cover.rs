@@ -91,3 +91,16 @@ fn only_lengths_between_clear_checks_count_once_an_animal_was_covered() {
         assert_eq!(outcome(story), expected, "{story}");
     }
 }
+
+#[test]
+fn seeing_nothing_does_not_clear_an_animal_that_was_covered() {
+    for (story, expected) in [
+        ("2n2n2", Ok(200.0)),
+        ("1x1n111n1", Err(Flags::COVERED)),
+        ("1x1c111n1", Err(Flags::COVERED)),
+        ("1x1n111c1", Err(Flags::COVERED)),
+        ("1x1n111c2c", Ok(200.0)),
+    ] {
+        assert_eq!(outcome(story), expected, "{story}");
+    }
+}

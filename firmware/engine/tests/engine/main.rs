@@ -7,6 +7,8 @@ mod cover;
 mod edge;
 mod fusion;
 mod refining;
+mod steps;
+mod strips;
 mod tracks;
 
 use trepang_engine::{

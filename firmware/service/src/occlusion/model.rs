@@ -1,5 +1,7 @@
 //! Gives O2RNet's detections in the engine's terms.
 
+use std::time::Duration;
+
 use anyhow::{Context, Result};
 use trepang_engine::{cover::OcclusionBox, cover_checks::OcclusionSettings, host::NetworkFailed};
 use trepang_infer::Detector;
@@ -7,6 +9,8 @@ use trepang_vision::image::Picture;
 
 /// Even a box this weak can say whether a trunk's animal is covered. By judgement.
 const MIN_SCORE: f32 = 0.1;
+/// Far longer than a check takes, even under emulation. By judgement.
+const PATIENCE: Duration = Duration::from_secs(60);
 
 /// Adds a picture's boxes to a list.
 pub type FindBoxes = Box<dyn FnMut(&Picture, &mut Vec<OcclusionBox>) -> Result<(), NetworkFailed> + Send>;
@@ -18,6 +22,8 @@ pub struct OcclusionModel {
     pub sure_score: f32,
     /// It knows the trunk model's animals, so a track that it never sees is not one.
     pub may_veto: bool,
+    /// How long a replay waits for one check before it takes the network to have hung.
+    pub patience: Duration,
 }
 
 impl OcclusionModel {
@@ -36,7 +42,7 @@ impl OcclusionModel {
             }));
             Ok(())
         });
-        Ok(Self { find_boxes, sure_score, may_veto: true })
+        Ok(Self { find_boxes, sure_score, may_veto: true, patience: PATIENCE })
     }
 
     pub(crate) fn settings(&self) -> OcclusionSettings {
