@@ -8,7 +8,7 @@ CORTEX_M := cd firmware/wire/cortex-m && $(CURDIR)/scripts/cargo-for thumbv7em-n
 TEST := cargo test --release --locked --workspace
 
 .PHONY: demo build install deb test test-rust test-training test-mavlink test-providers test-readers test-kernel \
-	test-arm test-cortex-m soak bench lint training build-tools ffmpeg
+	test-arm test-cortex-m soak accuracy bench lint training build-tools ffmpeg
 
 demo: build
 	target/release/trepang demo --out demo-out
@@ -72,6 +72,11 @@ test-cortex-m:
 
 soak: build-tools
 	$(TEST) --test soak -- --ignored --nocapture
+
+# The whole job's score on the simulator, for retuning. DIVES is the number of dives of each kind.
+DIVES ?= 1
+accuracy: build-tools
+	TREPANG_ACCURACY_DIVES=$(DIVES) $(TEST) --test end_to_end -- --ignored --nocapture score_of_the_whole_job
 
 # Ultralytics is AGPL, so it lives outside the project. MODEL may name a trained pose export.
 PEERS ?= $(HOME)/.cache/trepang-peers

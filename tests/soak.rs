@@ -59,7 +59,9 @@ fn memory_is_flat_over_100_000_frames_with_faults() {
             Message::Status(status) => {
                 (frames, faults) = (frames + status.frame_rate.get().unwrap_or(0.0), faults | status.faults)
             }
-            Message::Sighting(sighting) if sighting.length_mm.0 > 0 => drop(lengths.insert(sighting.length_mm.0)),
+            Message::Sighting(sighting) if sighting.length_mm.0 > 0 => {
+                lengths.extend(sighting.position_mm.get().map(|position| (position, sighting.length_mm.0)))
+            }
             _ => {}
         });
         // The kernel takes back and reloads pages of code as it likes, so only our own pages can show a leak.
@@ -77,5 +79,9 @@ fn memory_is_flat_over_100_000_frames_with_faults() {
     println!("own memory {settled:.1} MB after a tenth and {most:.1} MB at most; {peak:.1} MB resident at the peak");
     assert!(statistics.frames >= FRAMES as usize && peak < 150.0 && most < settled + 2.0);
     assert!(faults.contains(Faults::PICTURE | Faults::BAD_FRAME | Faults::CAMERA_ABSENT | Faults::LINE_BLOCKED));
-    assert!(!lengths.is_empty() && lengths.iter().all(|&tenths| is_right(f64::from(tenths) / 10.0)), "{lengths:?}");
+    assert!(
+        !lengths.is_empty()
+            && lengths.iter().all(|&(position, tenths)| is_right_at(position, f64::from(tenths) / 10.0)),
+        "{lengths:?}"
+    );
 }

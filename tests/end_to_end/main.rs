@@ -1,6 +1,7 @@
 //! Tests that drive the real binary.
 #![cfg(test)]
 
+mod accuracy;
 #[path = "../support/arrays.rs"]
 mod arrays;
 mod bad_input;

@@ -26,6 +26,9 @@ fn a_trunk_that_stops_short_or_runs_onto_the_bed_gives_the_right_length() {
         for record in records {
             let [length, sigma, breadth] = ["length_mm", "sigma_mm", "breadth_mm"].map(|key| number(&record[key]));
             assert!(is_right(length) && sigma < 0.13 * length, "{from} to {to}: {record}");
+            if let Ok(position) = serde_json::from_value::<[f64; 3]>(record["position_mm"].clone()) {
+                assert!(is_right_at(position.map(|axis| axis as i16), length), "{record}");
+            }
             assert!((0.15..0.4).contains(&(breadth / length)), "{record}");
         }
     }

@@ -4,9 +4,14 @@ use std::{fs, process::Command};
 
 use serde_json::Value;
 use tempfile::{NamedTempFile, TempDir};
-use trepang_desk::simulator::OPTICS;
+use trepang_desk::simulator::{Dive, OPTICS};
+use trepang_infer::SecondLook;
+use trepang_vision::{
+    geometry::{Bounds, Pixel, Size},
+    image::{Format, Layout, Picture},
+};
 
-use crate::{frames::*, harness::*, onnx::Model};
+use crate::{accuracy::replay_and_tally, frames::*, harness::*, onnx::Model};
 
 /// A second look that always gives these log odds.
 fn saying(log_odds: f32) -> NamedTempFile {
@@ -32,6 +37,7 @@ fn what_it_doubts_is_not_measured_sent_or_counted() {
         let ((mut command, _folder), model) = (with_own_detector("replay"), saying(log_odds));
         let outcome = succeed(command.arg("--second-look-model").arg(model.path()));
         assert_eq!((outcome.sightings().len(), outcome.records("animal").len()), (sightings, animals));
+        assert_eq!(outcome.stderr.contains("1 doubted by the second look"), animals == 0, "{}", outcome.stderr);
     }
 }
 
@@ -71,21 +77,26 @@ fn a_broken_one_is_a_fault_and_another_kind_of_model_is_refused() {
 
 #[test]
 fn the_shipped_models_count_and_measure_smooth_species_at_two_frames_a_second() {
-    let folder = tempfile::tempdir().unwrap();
-    let dive = ["--seed", "11", "--frames", "6", "--fps", "2", "--size", "672x376", "--other-species"];
-    succeed(trepang("simulate").arg(folder.path()).args(dive));
-    let mut command = trepang("replay");
-    command.arg(folder.path()).arg("--calib").arg(folder.path()).args(["--optics", OPTICS, "--fps", "2", "--json"]);
-    let found: Vec<f64> =
-        succeed(&mut command).records("animal").iter().filter_map(|a| a["length_mm"].as_f64()).collect();
-    let curves: Value = serde_json::from_slice(&fs::read(folder.path().join("curves.json")).unwrap()).unwrap();
-    let views = curves["frames"].as_array().unwrap().iter().flat_map(|frame| frame["animals"].as_array().unwrap());
-    let mut lengths: Vec<f64> = views.map(|animal| number(&animal["length_mm"])).collect();
-    lengths.sort_by(f64::total_cmp);
-    let seen_twice = lengths.chunk_by(|a, b| a == b).filter(|views| views.len() >= 2).map(|views| views[0]);
-    let missed: Vec<_> =
-        seen_twice.filter(|true_mm| found.iter().all(|mm| (mm / true_mm - 1.0).abs() > 0.06)).collect();
-    assert!(found.len() >= 3 && missed.is_empty(), "found {found:?}, and missed {missed:?}");
+    let rows = replay_and_tally(&Dive::new(11, 6, 2.0, EYE).unwrap().with_other_species());
+    let measured = rows.iter().filter_map(|row| row.error()).count();
+    let errors: Vec<_> = rows.iter().filter(|row| row.whole_frames >= 2).map(|row| row.error()).collect();
+    let are_all_right = errors.iter().all(|error| error.is_some_and(|error| error.abs() <= 0.06));
+    assert!(measured >= 3 && are_all_right, "measured {measured}, with errors {errors:?}");
+}
+
+#[test]
+fn it_is_shown_the_window_that_training_shows_it() {
+    let fixture: Value = serde_json::from_str(include_str!("../geometry.json")).unwrap();
+    let [width, height]: [u8; 2] = serde_json::from_value(fixture["second_look"]["picture"].clone()).unwrap();
+    // Each pixel's colour says where it is.
+    let bytes: Vec<u8> = (0..height).flat_map(|y| (0..width).flat_map(move |x| [x, y, 0])).collect();
+    let picture = Picture::new(&bytes, Layout::packed(Size::new(width.into(), height.into()), Format::Rgb)).unwrap();
+    for case in fixture["second_look"]["windows"].as_array().unwrap() {
+        let [min, max] = [0, 2].map(|first| Pixel::from_fn(|axis, _| number(&case["box"][first + axis]) - 0.5));
+        let window = SecondLook::window(&picture, &Bounds { min, max });
+        let [left, top, _] = window.rgb_at(Pixel::zeros());
+        assert_eq!(serde_json::json!([left, top, window.size().width, window.size().height]), case["window"]);
+    }
 }
 
 #[test]
@@ -96,7 +107,8 @@ fn an_upright_picture_gives_the_animals_of_the_level_one_in_its_own_pixels() {
     level.rotate90().fliph().save(folder.path().join("upright.png")).unwrap();
     let best = |name: &str| {
         let mut command = trepang("detect");
-        succeed(command.arg(folder.path().join(name)).args(["--second-look", "off", "--json"])).sightings().remove(0)
+        let found = succeed(command.arg(folder.path().join(name)).args(["--second-look", "off", "--json"])).sightings();
+        found.into_iter().find(|one| one["class"] == "sea_cucumber").unwrap()
     };
     let (level, upright) = (best("level.png"), best("upright.png"));
     for side in 0..4 {

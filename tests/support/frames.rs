@@ -6,7 +6,7 @@ use std::{path::PathBuf, sync::LazyLock};
 use image::{GenericImage, RgbImage, imageops};
 use serde_json::Value;
 use trepang_desk::simulator::{Dive, OPTICS};
-use trepang_vision::geometry::Size;
+use trepang_vision::{camera::Rig, geometry::Size};
 use trepang_wire::Faults;
 
 pub const EYE: Size = Size::new(672, 376);
@@ -24,29 +24,52 @@ pub const PICTURE_FAULTS: [Faults; 6] = [
 pub static SCENE: LazyLock<PathBuf> = LazyLock::new(|| {
     let folder = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join(concat!("scene-", env!("CARGO_CRATE_NAME")));
     std::fs::remove_dir_all(&folder).ok();
-    Dive::new(8, TAKES, 1000.0, EYE).unwrap().save(&folder, || {}).unwrap();
+    dive().save(&folder, || {}).unwrap();
     folder
 });
+
+/// The labels of the scene's sea cucumbers.
+static ANIMALS: LazyLock<Vec<Value>> = LazyLock::new(|| {
+    let labels = scene_file("labels.json");
+    labels["annotations"].as_array().unwrap().iter().filter(|label| label["length_mm"].is_number()).cloned().collect()
+});
+
+fn dive() -> Dive {
+    Dive::new(8, TAKES, 1000.0, EYE).unwrap()
+}
 
 pub fn scene_file(name: &str) -> Value {
     serde_json::from_slice(&std::fs::read(SCENE.join(name)).unwrap()).unwrap()
 }
 
-/// Whether a length is that of one of the scene's animals.
+/// Whether a length is that of the scene's largest animal, which is the one that [`true_trunk_model`] traces.
 pub fn is_right(length_mm: f64) -> bool {
-    let curves = scene_file("curves.json");
-    curves["frames"][0]["animals"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .any(|animal| (length_mm / animal["length_mm"].as_f64().unwrap() - 1.0).abs() < 0.08)
+    is_length_of(largest_animal(), length_mm)
+}
+
+/// Whether a length is that of the animal at this position, in the left camera's coordinates.
+pub fn is_right_at(position_mm: [i16; 3], length_mm: f64) -> bool {
+    static RIG: LazyLock<Rig> = LazyLock::new(|| dive().calibrated_rig().unwrap());
+    let pixel = RIG.left.project(position_mm.map(f64::from).into()).unwrap();
+    let distance = |label: &&Value| {
+        let [x, y, width, height]: [f64; 4] = serde_json::from_value(label["bbox"].clone()).unwrap();
+        (x + width / 2.0 - pixel.x).hypot(y + height / 2.0 - pixel.y) as u64
+    };
+    is_length_of(ANIMALS.iter().min_by_key(distance).unwrap(), length_mm)
+}
+
+fn is_length_of(label: &Value, length_mm: f64) -> bool {
+    (length_mm / label["length_mm"].as_f64().unwrap() - 1.0).abs() < 0.08
+}
+
+fn largest_animal() -> &'static Value {
+    let traced = ANIMALS.iter().filter(|label| label["keypoints"].is_array());
+    traced.max_by_key(|label| label["area"].as_f64().unwrap() as u64).unwrap()
 }
 
 /// A list of numbers from the label of the scene's largest animal.
 pub fn largest_label(key: &str) -> Vec<f32> {
-    let labels = scene_file("labels.json");
-    let traced = labels["annotations"].as_array().unwrap().iter().filter(|label| label["keypoints"].is_array());
-    let label = traced.max_by_key(|label| label["area"].as_f64().unwrap() as u64).unwrap();
+    let label = largest_animal();
     label[key].as_array().unwrap().iter().map(|value| value.as_f64().unwrap() as f32).collect()
 }
 

@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 
 use trepang_engine::report::{Animal, Report};
+use trepang_vision::geometry::Bounds;
 
 use crate::simulator::Seen;
 
-const LEAST_OVERLAP: f64 = 0.3;
+/// A sighting with less IoU than this is not of that true animal. By judgement.
+const MIN_IOU: f64 = 0.3;
 
 #[derive(Default)]
 pub struct Tally {
@@ -17,11 +19,19 @@ pub struct Tally {
     records: Vec<Animal>,
 }
 
+struct Pair {
+    iou: f64,
+    track: u32,
+    animal: u32,
+}
+
 /// A true animal that has no record was missed; a record that has no true animal is false, or a second one.
 pub struct Row {
     pub true_length: Option<f64>,
     /// The mean share of its trunk that was out of sight.
     pub hidden: f64,
+    /// The frames in which it was wholly in view.
+    pub whole_frames: usize,
     pub record: Option<Animal>,
 }
 
@@ -34,20 +44,31 @@ impl Row {
 
 impl Tally {
     pub fn add(&mut self, report: &Report, truth: &[Seen]) {
-        for seen in truth.iter().filter(|seen| seen.whole) {
-            self.animals.entry(seen.id).or_insert((seen.length, Vec::new())).1.push(seen.hidden);
-        }
-        let pairs = report.sightings.iter().flat_map(|sighting| {
-            truth.iter().map(|seen| (seen.bounds.overlap(&sighting.bounds), sighting.track, seen.id))
-        });
-        let mut pairs: Vec<_> = pairs.filter(|pair| pair.0 >= LEAST_OVERLAP).collect();
-        pairs.sort_by(|a, b| a.0.total_cmp(&b.0));
-        // One to one, since the boxes of crossing animals are much alike.
-        while let Some((_, track, id)) = pairs.pop() {
-            *self.votes.entry(track).or_default().entry(id).or_default() += 1;
-            pairs.retain(|pair| pair.1 != track && pair.2 != id);
-        }
+        self.add_frame(report.sightings.iter().map(|sighting| (sighting.track, sighting.bounds)), truth);
         self.records.extend(&report.animals);
+    }
+
+    /// Takes each sighting's track and box.
+    pub fn add_frame(&mut self, sightings: impl Iterator<Item = (u32, Bounds)>, truth: &[Seen]) {
+        for seen in truth.iter().filter(|seen| seen.whole) {
+            let (_, hidden_shares) = self.animals.entry(seen.id).or_insert((seen.length, Vec::new()));
+            hidden_shares.push(seen.hidden);
+        }
+        let mut pairs = Vec::new();
+        for (track, bounds) in sightings {
+            pairs.extend(truth.iter().map(|seen| Pair { iou: seen.bounds.overlap(&bounds), track, animal: seen.id }));
+        }
+        pairs.retain(|pair| pair.iou >= MIN_IOU);
+        pairs.sort_by(|a, b| a.iou.total_cmp(&b.iou));
+        // One to one, since the boxes of crossing animals are much alike.
+        while let Some(best) = pairs.pop() {
+            *self.votes.entry(best.track).or_default().entry(best.animal).or_default() += 1;
+            pairs.retain(|pair| pair.track != best.track && pair.animal != best.animal);
+        }
+    }
+
+    pub fn add_record(&mut self, record: Animal) {
+        self.records.push(record);
     }
 
     /// Animals that never came wholly into view are left out, with their records.
@@ -55,6 +76,7 @@ impl Tally {
         let row = |(length, hidden): &(f64, Vec<f64>)| Row {
             true_length: Some(*length),
             hidden: hidden.iter().sum::<f64>() / hidden.len() as f64,
+            whole_frames: hidden.len(),
             record: None,
         };
         let mut known: BTreeMap<_, _> = self.animals.iter().map(|(id, animal)| (id, row(animal))).collect();
@@ -65,7 +87,7 @@ impl Tally {
             match votes.map(|(id, _)| known.get_mut(id)) {
                 Some(Some(row)) if row.record.is_none() => row.record = Some(record),
                 Some(None) => {}
-                _ => extra.push(Row { true_length: None, hidden: 0.0, record: Some(record) }),
+                _ => extra.push(Row { true_length: None, hidden: 0.0, whole_frames: 0, record: Some(record) }),
             }
         }
         known.into_values().chain(extra).collect()

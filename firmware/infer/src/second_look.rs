@@ -24,10 +24,15 @@ pub struct SecondLook {
 }
 
 impl SecondLook {
+    /// The part of the picture that it is shown for a box.
+    pub fn window<'a>(picture: &Picture<'a>, bounds: &Bounds) -> Picture<'a> {
+        let side = (CONTEXT * bounds.extent().max()).max(LEAST_WINDOW_PX).round() as usize;
+        picture.window(bounds.centre(), Size::new(side, side))
+    }
+
     /// The log odds that `bounds` holds a sea cucumber.
     pub fn look(&mut self, picture: &Picture, bounds: &Bounds) -> Result<f32, InferError> {
-        let side = (CONTEXT * bounds.extent().max()).max(LEAST_WINDOW_PX).round() as usize;
-        let window = picture.window(bounds.centre(), Size::new(side, side));
+        let window = Self::window(picture, bounds);
         self.buffers.fill(|input| self.letterbox.fill(&window, input))?;
         self.buffers.run(&mut self.session)?;
         self.buffers.check_numbers()?;
