@@ -62,9 +62,9 @@ test-kernel: build-tools target/kernel/prepared
 target/kernel/prepared: scripts/prepare-kernel $(wildcard tests/kernel/*.c)
 	scripts/prepare-kernel target/kernel
 
-# With more threads the harness reports a slow test, and its own allocations would be counted.
-test-arm: build-tools ffmpeg
-	scripts/cargo-for $(ARM) test --release --locked --workspace --lib --bins --tests -- --test-threads 1
+# Only what can differ on aarch64: SIMD kernels, the wire's bytes, board code, and real inference through the binary.
+test-arm: build-tools
+	scripts/cargo-for $(ARM) test --release --locked --workspace --lib --test vision --test wire --test uart --test emulated
 
 test-cortex-m:
 	$(CORTEX_M) clippy --release --locked --examples -- -D warnings

@@ -1,4 +1,5 @@
-//! A long dive with faults. It reads the process's memory, so this file holds one test.
+//! A long dive with faults, every shipped network, the recorder and the view.
+//! It reads the process's memory, so this file holds one test.
 #![cfg(test)]
 
 #[path = "support/controller.rs"]
@@ -20,7 +21,12 @@ use frames::*;
 use trepang_wire::{Faults, Message};
 use vehicle::*;
 
+/// `TREPANG_SOAK_FRAMES` may name another number.
 const FRAMES: f64 = 100_000.0;
+const EVERY_FAULT: Faults =
+    Faults::PICTURE.union(Faults::BAD_FRAME).union(Faults::CAMERA_ABSENT).union(Faults::LINE_BLOCKED);
+/// Resident at the peak, with the test's own frames. Most of it is the networks'.
+const MOST_MEGABYTES: f64 = 400.0;
 /// Of every this many frames, the last tenth has a fault.
 const ROUND: usize = 1000;
 static OFFERED: AtomicUsize = AtomicUsize::new(0);
@@ -31,7 +37,7 @@ fn megabytes(field: &str) -> f64 {
 }
 
 #[test]
-#[ignore = "takes about half an hour: make soak"]
+#[ignore = "takes about an hour: make soak"]
 fn memory_is_flat_over_100_000_frames_with_faults() {
     let scenes = [Faults::empty()].into_iter().chain(PICTURE_FAULTS);
     let takes: Vec<[Vec<u8>; TAKES]> =
@@ -47,12 +53,15 @@ fn memory_is_flat_over_100_000_frames_with_faults() {
         }
         Ok(())
     };
-    let mut vehicle = Vehicle::start("format = 'mjpeg'\n[link]\nserial = 'PORT'\n", camera, || {
-        include_bytes!("../models/tisc-int8.onnx").to_vec()
-    });
+    let wanted_frames = std::env::var("TREPANG_SOAK_FRAMES").map_or(FRAMES, |frames| frames.parse().unwrap());
+    // A recording's index grows for as long as it is written, so its budget is spent early on.
+    let settings = "format = 'mjpeg'\n[link]\nserial = 'PORT'\n[view]\naddress = '0'\n\
+        [recorder]\nfolder = 'dives'\nbudget_gb = 0.05\n";
+    let mut vehicle = Vehicle::start_as_configured(settings, camera);
     let (mut frames, mut faults, mut memory, mut lengths) =
         (0.0, Faults::empty(), Vec::new(), std::collections::BTreeSet::new());
-    while frames < 1.01 * FRAMES {
+    // A short run goes on until it has had time for each fault.
+    while frames < 1.01 * wanted_frames || memory.len() < 110 {
         // Now and then the controller stops reading for longer than the port can hold.
         sleep(Duration::from_secs(if memory.len() % 100 == 99 { 20 } else { 1 }));
         vehicle.controller.listen(|message| match message {
@@ -75,7 +84,7 @@ fn memory_is_flat_over_100_000_frames_with_faults() {
         statistics.frames
     );
     println!("own memory {settled:.1} MB after a tenth and {most:.1} MB at most; {peak:.1} MB resident at the peak");
-    assert!(statistics.frames >= FRAMES as usize && peak < 150.0 && most < settled + 2.0);
-    assert!(faults.contains(Faults::PICTURE | Faults::BAD_FRAME | Faults::CAMERA_ABSENT | Faults::LINE_BLOCKED));
+    assert!(statistics.frames >= wanted_frames as usize && peak < MOST_MEGABYTES && most < settled + 2.0);
+    assert!(faults.contains(EVERY_FAULT), "{faults}");
     assert!(!lengths.is_empty() && lengths.iter().all(|&tenths| is_right(f64::from(tenths) / 10.0)), "{lengths:?}");
 }

@@ -12,10 +12,12 @@ use rustix::{
     fs::{Mode, OFlags},
 };
 
-/// Reads and writes block, as the traits require; ask `ReadReady` and `WriteReady` first to never wait.
+/// A port that was opened to listen waits for its bytes. One that was opened both ways never waits, and reads or
+/// writes nothing if it cannot: a console on the same port may take the byte that `ReadReady` has just seen.
 pub struct Uart {
     file: File,
     terminal: bool,
+    waits: bool,
 }
 
 impl Uart {
@@ -34,7 +36,7 @@ impl Uart {
 
     /// Opens a port or a file to read only.
     pub fn listen(path: &Path, baud: u32) -> io::Result<Self> {
-        Self::open(path, baud, OFlags::RDONLY)
+        Ok(Self { waits: true, ..Self::open(path, baud, OFlags::RDONLY)? })
     }
 
     fn open(path: &Path, baud: u32, access: OFlags) -> io::Result<Self> {
@@ -44,18 +46,21 @@ impl Uart {
         if terminal {
             configure(&file, baud)?;
         }
-        Ok(Self { file, terminal })
+        Ok(Self { file, terminal, waits: false })
     }
 
     fn ready(&self, events: PollFlags, timeout: Option<&Timespec>) -> io::Result<bool> {
         Ok(rustix::io::retry_on_intr(|| poll(&mut [PollFd::new(&self.file, events)], timeout))? > 0)
     }
 
-    fn when_ready(&self, events: PollFlags, mut call: impl FnMut(&File) -> io::Result<usize>) -> io::Result<usize> {
+    fn transfer(&self, events: PollFlags, mut call: impl FnMut(&File) -> io::Result<usize>) -> io::Result<usize> {
         loop {
-            self.ready(events, None)?;
+            if self.waits {
+                self.ready(events, None)?;
+            }
             match call(&self.file) {
-                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock && self.waits => {}
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => return Ok(0),
                 result => return result,
             }
         }
@@ -103,7 +108,7 @@ impl embedded_io::ErrorType for Uart {
 
 impl embedded_io::Read for Uart {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        match self.when_ready(PollFlags::IN, |mut file| io::Read::read(&mut file, buffer)) {
+        match self.transfer(PollFlags::IN, |mut file| io::Read::read(&mut file, buffer)) {
             // This is how a terminal says that its other end has gone.
             Err(error) if self.terminal && rustix::io::Errno::from_io_error(&error) == Some(rustix::io::Errno::IO) => {
                 Ok(0)
@@ -115,7 +120,7 @@ impl embedded_io::Read for Uart {
 
 impl embedded_io::Write for Uart {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.when_ready(PollFlags::OUT, |mut file| io::Write::write(&mut file, bytes))
+        self.transfer(PollFlags::OUT, |mut file| io::Write::write(&mut file, bytes))
     }
 
     fn flush(&mut self) -> io::Result<()> {

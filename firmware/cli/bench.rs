@@ -77,11 +77,11 @@ impl Bench {
         // The simulator's memory is not the pipeline's. This starts the peak afresh.
         fs::write("/proc/self/clear_refs", "5").context("cannot reset the peak memory")?;
         let started = Instant::now();
-        let trunks = self.model.trunks(Pace::Live)?;
+        let trunks = self.model.loader().trunks(Pace::Live)?;
         let (load_s, provider) = (started.elapsed().as_secs_f64(), trunks.provider().to_string());
         let times = footage.time_live(trunks)?;
         let peak_bytes = peak_memory_bytes()?.saturating_sub(footage.bytes_held());
-        let between_frames = footage.time_replay(self.model.trunks(Pace::Replay)?)?;
+        let between_frames = footage.time_replay(self.model.loader().trunks(Pace::Replay)?)?;
         let stage = |index: usize| times.frames.iter().map(move |frame| frame[index]);
         let (whole, frames) = (times.frames.as_flattened().iter().sum::<Duration>(), f64::from(self.frames));
         let record = BenchRecord {

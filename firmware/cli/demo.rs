@@ -5,25 +5,28 @@ use std::path::PathBuf;
 use anyhow::Result;
 use trepang_board::Uart;
 use trepang_desk::{
+    simulator::Dive,
     survey::Options,
     tally::{Row, Tally},
 };
 use trepang_service::{
+    event::{Event, Sink},
     link::Link,
     occlusion::Pace,
     recording::Settings,
-    replay::{Event, Replay},
+    replay::Replay,
     safekeeping::{OutputFolder, packets},
+    sinks::SerialSink,
 };
 
 use crate::{
     interruption,
     model::MeasuringOptions,
     output,
-    records::{Lengths, StampedFrame},
+    records::Lengths,
     simulate::DiveOptions,
-    survey_sink::{OverlayOption, SurveySink},
-    terminal,
+    survey_sink::{OverlayOption, Replayed, SurveySink},
+    terminal::Progress,
 };
 
 const FRAMES_PER_SECOND: f64 = 15.0;
@@ -50,37 +53,45 @@ pub struct Demo {
 
 impl Demo {
     pub fn run(self) -> Result<()> {
-        let trunks = self.model.trunks(Pace::Replay)?;
+        let loader = self.model.loader();
+        let trunks = loader.trunks(Pace::Replay)?;
+        let provider = trunks.provider();
         let dive = self.dive.dive(FRAMES_PER_SECOND)?;
         let rig = dive.calibrated_rig()?;
         let settings =
-            Settings::new("Simulated dive".into(), FRAMES_PER_SECOND, self.model.identities()?, "simulated", &rig);
+            Settings::new("Simulated dive".into(), FRAMES_PER_SECOND, loader.identities()?, "simulated", &rig);
+        let input = Replayed { path: None, recording: None, frames: dive.frames, settings: &settings, provider };
+        let mut replay = Replay::new(rig, FRAMES_PER_SECOND);
+        replay.should_stop = interruption::has_come;
         let folder = self.out.as_deref().map(OutputFolder::at);
-        let open_survey = |folder| SurveySink::open(folder, &[], &settings, trunks.provider(), &self.overlays);
-        let mut survey = folder.as_ref().map(open_survey).transpose()?;
+        let start_survey = |folder| SurveySink::start(folder, &input, &self.overlays, Options::default());
+        let mut survey = folder.as_ref().map(start_survey).transpose()?;
         let link = folder.as_ref().map(open_link).transpose()?;
-        let progress = terminal::progress(dive.frames);
-        let mut tally = Tally::default();
+        let mut serial = link.map(|link| SerialSink::new(link, provider, replay.transect.clone()));
+        let mut progress = Progress::new(dive.frames);
+        let mut comparison = Comparison { dive: &dive, tally: Tally::default() };
         interruption::catch()?;
-        let flown = Replay::new(rig, trunks, FRAMES_PER_SECOND, link)?.run(&mut dive.film(), |event| {
-            progress.inc(1);
-            interruption::watch(event, |event| {
-                let mut frame = None;
-                match event {
-                    Event::Frame { index, name, stamp, report, .. } => {
-                        tally.add(report, &dive.truth(index));
-                        frame = Some(StampedFrame::new(name.into(), stamp, report.faults, &report.sightings));
-                    }
-                    Event::Skipped { name, cause, .. } => log::warn!("skipped {name}: {cause:#}"),
-                    Event::End(report) => tally.add(report, &[]),
-                }
-                survey.as_mut().map_or(Ok(()), |survey| survey.keep(&event, frame.as_ref()))
-            })
-        });
-        drop(progress);
-        let printed = flown.and_then(|()| print_table(&tally.rows()));
-        survey.map_or(Ok(()), |survey| survey.finish(dive.frames, Options::default())).and(printed)?;
+        replay.run(&mut dive.film(), trunks, &mut [&mut serial, &mut progress, &mut comparison, &mut survey])?;
+        interruption::fail_if_interrupted()?;
+        print_table(&comparison.tally.rows())?;
         self.out.iter().try_for_each(|out| output::line(format_args!("Pictures and packets are in {}.", out.display())))
+    }
+}
+
+/// A sink that sets what was measured beside the truth.
+struct Comparison<'a> {
+    dive: &'a Dive,
+    tally: Tally,
+}
+
+impl Sink for Comparison<'_> {
+    fn accept(&mut self, event: Event) -> Result<()> {
+        match event {
+            Event::Frame { frame, report, .. } => self.tally.add(report, &self.dive.truth(frame.index)),
+            Event::Interruption(report) | Event::End { report, .. } => self.tally.add(report, &[]),
+            Event::Skipped(_) => {}
+        }
+        Ok(())
     }
 }
 

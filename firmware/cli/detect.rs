@@ -43,7 +43,7 @@ impl Detect {
     pub fn run(self) -> Result<()> {
         output::outlive_reader_if(self.out.is_some());
         let stills = Stills::open(&self.images)?;
-        let detectors = self.model.detectors()?;
+        let detectors = self.model.loader().detectors()?;
         let classes = Classes::of(&detectors[0].detector);
         let out = self.out.as_deref().map(OutputFolder::at);
         let mut overlays = out.map(|out| Overlays::create(&out, &self.images, self.overlays.rate())).transpose()?;

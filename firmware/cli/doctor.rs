@@ -8,6 +8,8 @@ use std::{
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
+use trepang::EMBEDDED;
+use trepang_footage::source::StereoImage;
 use trepang_service::{
     config::{CameraConfig, Config, RecorderConfig},
     link::Address,
@@ -15,13 +17,15 @@ use trepang_service::{
         self, Signals,
         cameras::Cameras,
         feed::{Feed, RawFrame, Unpacker},
+        playback::Playback,
     },
+    models::ModelLoader,
     occlusion::Pace,
 };
 use trepang_vision::{camera::Rig, health::Health};
 use trepang_wire::{Faults, Provider};
 
-use crate::{model::MeasuringOptions, output, run::ConfigFile};
+use crate::{output, run::ConfigFile};
 
 const FRAMES_TO_SEE: u32 = 15;
 const CAMERA_PATIENCE: Duration = Duration::from_secs(6);
@@ -41,7 +45,7 @@ pub struct Doctor {
 impl Doctor {
     pub fn run(self) -> Result<()> {
         let config = Config::read(&self.file.config)?;
-        let (camera, model) = (&config.camera, MeasuringOptions::for_vehicle(&config.model));
+        let (camera, model) = (&config.camera, ModelLoader::for_vehicle(&config.model, &EMBEDDED));
         let mut failures = 0;
         let mut verdict = |check: &str, outcome: Result<String>, mend: &str| {
             failures += usize::from(outcome.is_err());
@@ -55,11 +59,16 @@ impl Doctor {
             rig.map(describe),
             "set `calibration` to this camera's own file, and `eye_size` to a mode that it has",
         )?;
-        let (outcome, faults) = watch_camera(camera, known_rig);
-        verdict("camera", outcome, camera_mend(faults))?;
+        if Playback::is_at(&camera.device) {
+            let outcome = Playback::open(camera).map(|footage| format!("{} stored frames", footage.frames()));
+            verdict("camera", outcome, "name a recording, a video or a folder of frames with eyes of `eye_size`")?;
+        } else {
+            let (outcome, faults) = watch_camera(camera, known_rig);
+            verdict("camera", outcome, camera_mend(faults))?;
+        }
         verdict(
             "disk",
-            check_disk(model.model.cache_folder().as_deref()),
+            check_disk(model.cache_folder().as_deref()),
             "free some space, or set `cache` under [model] to a folder that this user may write",
         )?;
         if let Some(recorder) = &config.recorder {
@@ -106,8 +115,11 @@ fn watch_camera(config: &CameraConfig, rig: Option<Rig>) -> (Result<String>, Fau
     let (mut cameras, mut raw, mut health) =
         (Cameras::new(config), RawFrame::new(config.eye_size), rig.as_ref().map(Health::new));
     let (deadline, mut frames, mut sound, mut faults) = (Instant::now() + CAMERA_PATIENCE, 0, 0, Faults::empty());
+    let mut image = StereoImage::default();
     while frames < FRAMES_TO_SEE && Instant::now() < deadline && cameras.trouble.is_none() {
-        let seen = cameras.next(&mut raw).and_then(|()| unpacker.eyes(&raw).ok_or(Faults::BAD_FRAME));
+        let unpacked =
+            cameras.next(&mut raw).and_then(|()| unpacker.unpack(&mut raw, &mut image).ok_or(Faults::BAD_FRAME));
+        let seen = unpacked.and_then(|()| image.eyes().map_err(|_| Faults::BAD_FRAME));
         let found = seen.map_or_else(
             |fault| fault,
             |eyes| health.as_mut().map_or(Faults::empty(), |health| health.check(&eyes.map(|eye| eye.brightness()))),

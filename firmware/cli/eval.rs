@@ -49,7 +49,7 @@ impl Eval {
     pub fn run(self) -> Result<()> {
         output::outlive_reader_if(self.out.is_some());
         let labels = Labels::read(&self.labels, &self.split)?;
-        let detectors = self.model.detectors()?;
+        let detectors = self.model.loader().detectors()?;
         let pairs = classes::pair(&labels.classes, detectors[0].detector.classes(), &self.class)?;
         let (evaluations, images) = evaluate(&labels, detectors, &pairs)?;
         let mut scored = Vec::new();

@@ -1,6 +1,6 @@
-//! Names the models for a recording or a survey, and takes them up again when a recording is replayed.
+//! Takes up the models that a recording names, unless others were typed.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::{ArgMatches, Command, parser::ValueSource};
@@ -9,10 +9,7 @@ use trepang_service::{
     recording::{Identity, Models},
 };
 
-use crate::{
-    embedded,
-    model::{MeasuringOptions, model_bytes},
-};
+use crate::model::MeasuringOptions;
 
 /// The options that were typed. One that was left at its default gives way to what a recording says.
 pub struct Typed(Vec<clap::Id>);
@@ -44,37 +41,19 @@ impl Typed {
     }
 }
 
-fn identify(path: &Path) -> Result<Identity> {
-    let name = if embedded::built_in(path).is_some() { path.into() } else { std::path::absolute(path)? };
-    let identity = Identity::new(name.display(), &model_bytes(path)?);
-    embedded::release();
-    Ok(identity)
-}
-
 impl MeasuringOptions {
-    pub fn identities(&self) -> Result<Models> {
-        let if_on = |switch, path| (switch == Switch::On).then(|| identify(path)).transpose();
-        Ok(Models {
-            model: Some(identify(&self.model.model)?),
-            second_look_model: self.model.second_look_path().map(identify).transpose()?,
-            occlusion_model: if_on(self.occlusion, &self.occlusion_model)?,
-            refine_model: if_on(self.refine, &self.refine_model)?,
-            curves: None,
-        })
-    }
-
     /// Gives the identities of the models that are then chosen.
     pub fn adopt(&mut self, recorded: &Models, typed: &Typed) -> Result<Models> {
         let take = |option: &str, path: &mut PathBuf, then: Option<&Identity>| {
             let Some(then) = then.filter(|_| !typed.has(option)) else { return Ok(()) };
             *path = (&then.name).into();
-            let is_here = embedded::built_in(path).is_some() || path.is_file();
+            let is_here = trepang::built_in(path).is_some() || path.is_file();
             ensure!(is_here, "it was recorded with {then}, which is not here: give --{}", option.replace('_', "-"));
             Ok(())
         };
         take("model", &mut self.model.model, recorded.model.as_ref())?;
         // The second look goes with the detector. One that has changed since gets the second look that suits it.
-        let is_same_detector = recorded.model == Some(identify(&self.model.model)?);
+        let is_same_detector = recorded.model == Some(self.loader().identify(&self.model.model)?);
         if is_same_detector && !typed.has("second_look") && !typed.has("second_look_model") {
             let then = recorded.second_look_model.as_ref();
             self.model.second_look = Some(if then.is_some() { Switch::On } else { Switch::Off });
@@ -96,7 +75,7 @@ impl MeasuringOptions {
             }
             take(option, path, then.as_ref().filter(|_| *switch == Switch::On))?;
         }
-        let chosen = self.identities()?;
+        let chosen = self.loader().identities()?;
         for (then, now) in recorded.networks().into_iter().zip(chosen.networks()) {
             if let Some((then, now)) = then.zip(now).filter(|(then, now)| then.name == now.name && then != now) {
                 log::warn!("it was recorded with {then}, and is replayed with {now}");

@@ -7,10 +7,12 @@ use std::{
 
 use anyhow::Result;
 use serde::Serialize;
+use trepang::EMBEDDED;
 use trepang_footage::calibration::{Calibration, CalibrationFile};
 use trepang_infer::ProviderChoice;
 use trepang_service::{
     config::ModelConfig,
+    models::ModelLoader,
     recording::{self, Contents, Settings},
 };
 use trepang_vision::{
@@ -20,8 +22,6 @@ use trepang_vision::{
 
 use crate::{
     calibration::UnitOption,
-    embedded,
-    model::MeasuringOptions,
     output,
     records::{Losses, rounded},
 };
@@ -45,7 +45,7 @@ pub struct Inspect {
 
 impl Inspect {
     pub fn run(self) -> Result<()> {
-        if embedded::built_in(&self.path).is_some()
+        if trepang::built_in(&self.path).is_some()
             || self.path.extension().is_some_and(|end| end.eq_ignore_ascii_case("onnx"))
         {
             return output::record(self.json, &ModelRecord::read(self.path)?);
@@ -153,7 +153,7 @@ struct ModelRecord {
 impl ModelRecord {
     fn read(path: PathBuf) -> Result<Self> {
         let config = ModelConfig { file: Some(path), provider: ProviderChoice::Cpu, ..ModelConfig::default() };
-        let detector = MeasuringOptions::for_vehicle(&config).model.detector()?;
+        let detector = ModelLoader::for_vehicle(&config, &EMBEDDED).detector()?;
         Ok(Self {
             input_size: [detector.input_size().width, detector.input_size().height],
             classes: detector.classes().to_vec(),

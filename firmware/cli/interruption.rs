@@ -8,12 +8,11 @@ use std::{
     },
 };
 
-use anyhow::{Result, bail};
+use anyhow::{Result, ensure};
 use signal_hook::{
     consts::{SIGHUP, SIGINT, SIGTERM},
     flag, low_level,
 };
-use trepang_service::replay::Event;
 
 /// The number of the signal that came, or zero.
 static SIGNAL: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
@@ -27,16 +26,13 @@ pub fn catch() -> Result<()> {
     Ok(())
 }
 
-/// Passes an event on, and then fails if a signal has come, which stops the replay.
-pub fn watch(event: Event, watcher: impl FnOnce(Event) -> Result<()>) -> Result<()> {
-    if SIGNAL.load(Relaxed) == 0 {
-        return watcher(event);
-    }
-    // Ctrl-C also ends ffmpeg, and the frames that it then fails to give are not bad ones.
-    if !matches!(event, Event::Skipped { .. }) {
-        watcher(event)?;
-    }
-    bail!("interrupted")
+pub fn has_come() -> bool {
+    SIGNAL.load(Relaxed) != 0
+}
+
+pub fn fail_if_interrupted() -> Result<()> {
+    ensure!(!has_come(), "interrupted");
+    Ok(())
 }
 
 /// Dies by the signal, since only that makes a shell stop the loop or the script that it is running.

@@ -3,30 +3,33 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use trepang_footage::source::Preview;
+use trepang_board::Uart;
+use trepang_footage::{clock::USUAL_FRAMES_PER_SECOND, source::Preview};
 use trepang_service::{
     curves,
+    event::Sink,
     link::Link,
     occlusion::Pace,
     recording::{self, Contents, Identity, Models, Settings},
-    replay::{self, Event},
-    report::Report,
+    replay,
     safekeeping::packets,
+    sinks::SerialSink,
     trunks::Trunks,
 };
-use trepang_vision::{MAX_ANIMALS, camera::Rig};
+use trepang_vision::camera::Rig;
 
 use crate::{
     calibration::CalibrationOptions,
     identity::Typed,
     interruption,
-    keepers::KeepingOptions,
     model::MeasuringOptions,
     monitor::Baud,
     numbers::{FRAME_RATES, within},
     output,
-    records::{AnimalRecord, FrameRecord},
-    terminal,
+    printer::Printer,
+    sinks::{SinkOptions, Sinks},
+    survey_sink::Replayed,
+    terminal::Progress,
 };
 
 /// Measure the sea cucumbers in recorded stereo frames
@@ -58,25 +61,15 @@ pub struct Replay {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    keeping: KeepingOptions,
+    sinks: SinkOptions,
     #[command(flatten)]
     model: MeasuringOptions,
 }
 
-#[derive(Default)]
-struct Totals {
-    frames: usize,
-    skipped: usize,
-    faulty: usize,
-    animals: usize,
-    measured: usize,
-    over_capacity: u32,
-}
-
 impl Replay {
     pub fn run(mut self) -> Result<()> {
-        self.keeping.check_recording_name(self.serial.as_deref())?;
-        output::outlive_reader_if(self.keeping.keeps_settings() || self.serial.is_some());
+        self.sinks.check_recording_name(self.serial.as_deref())?;
+        output::outlive_reader_if(self.sinks.keeps_settings() || self.serial.is_some());
         let calibration = (!recording::is_at(&self.input)).then(|| self.calibration.read()).transpose()?;
         let (mut source, recording) = recording::open_any(&self.input)?;
         let names = source.names();
@@ -93,48 +86,35 @@ impl Replay {
             source.space_evenly();
         }
         let (trunks, models, curves) = self.trunks(&names, recording.as_ref())?;
-        let fps = self.fps.or(source.frames_per_second()).unwrap_or(15.0);
+        let fps = self.fps.or(source.frames_per_second()).unwrap_or(USUAL_FRAMES_PER_SECOND);
         let settings = self.settings(recording.as_ref(), fps, models, &rig)?;
-        let connect = |path: &PathBuf| {
-            let port =
-                packets::connect(path, self.baud.baud).with_context(|| format!("cannot open {}", path.display()))?;
-            anyhow::Ok(Link::new(port, self.baud.baud, preview.fingerprint))
+        let provider = trunks.provider();
+        let input = Replayed {
+            path: Some(&self.input),
+            recording: recording.as_ref(),
+            frames: names.len(),
+            settings: &settings,
+            provider,
         };
+        let mut replay = replay::Replay::new(rig, fps);
+        replay.start = self.sinks.start;
+        replay.should_stop = interruption::has_come;
         interruption::catch()?;
-        let link = self.serial.as_ref().map(connect).transpose()?;
-        let mut keepers =
-            self.keeping.open(&self.input, recording.as_ref(), &settings, curves.as_deref(), trunks.provider())?;
-        let (progress, mut totals) = (terminal::progress(names.len()), Totals::default());
-        let replayed = replay::Replay::new(rig, trunks, fps, link)?.run(&mut *source, |event| {
-            progress.inc(1);
-            interruption::watch(event, |event| {
-                let kept = keepers.keep(&event);
-                self.print(&event, &mut totals).and(kept)
-            })
-        });
-        drop(progress);
-        let replayed = replayed.map(|()| totals.announce());
-        keepers.finish(names.len()).and(replayed)
+        let link = self.open_link(preview.fingerprint)?;
+        let mut serial = link.map(|link| SerialSink::new(link, provider, replay.transect.clone()));
+        let Sinks { mut recording, mut survey, mut view } = self.sinks.open(&input, curves.as_deref())?;
+        let mut progress = Progress::new(names.len());
+        let mut printer = Printer::new(self.json);
+        let sinks: &mut [&mut dyn Sink] =
+            &mut [&mut serial, &mut progress, &mut printer, &mut recording, &mut survey, &mut view];
+        replay.run(&mut *source, trunks, sinks)?;
+        interruption::fail_if_interrupted()
     }
 
-    fn print(&self, event: &Event, totals: &mut Totals) -> Result<()> {
-        match *event {
-            Event::Frame { name, report, .. } => {
-                totals.frames += 1;
-                totals.faulty += usize::from(!report.faults.is_empty());
-                if self.json {
-                    output::json(&FrameRecord::new(name, report))?;
-                }
-                totals.note_faults(name, report);
-                self.print_animals(report, totals)
-            }
-            Event::Skipped { name, cause, .. } => {
-                totals.skipped += 1;
-                log::warn!("skipped {name}: {cause:#}");
-                Ok(())
-            }
-            Event::End(report) => self.print_animals(report, totals),
-        }
+    fn open_link(&self, boot_id: u32) -> Result<Option<Link<Uart>>> {
+        let Some(path) = &self.serial else { return Ok(None) };
+        let port = packets::connect(path, self.baud.baud).with_context(|| format!("cannot open {}", path.display()))?;
+        Ok(Some(Link::new(port, self.baud.baud, boot_id)))
     }
 
     /// Gives their identity too, and the text of the curves if there are any.
@@ -147,10 +127,10 @@ impl Replay {
         let Some((text, name)) = drawn else {
             let models = match recording {
                 Some(contents) => self.model.adopt(&contents.settings.models, &self.typed)?,
-                None if self.keeping.keeps_settings() => self.model.identities()?,
+                None if self.sinks.keeps_settings() => self.model.loader().identities()?,
                 None => Models::default(),
             };
-            return Ok((self.model.trunks(Pace::Replay)?, models, None));
+            return Ok((self.model.loader().trunks(Pace::Replay)?, models, None));
         };
         // In a recording, curves may name a frame by the file that it was, or by its index.
         let first_names = recording.map(|it| (0..names.len()).map(|index| it.first_name(index)).collect::<Vec<_>>());
@@ -166,33 +146,5 @@ impl Replay {
         let calibration = self.calibration.calib.as_ref().map(|path| path.display().to_string());
         let calibration = calibration.or(recorded.map(|it| it.calibration_file.name.clone())).unwrap_or_default();
         Ok(Settings::new(recorded.map_or(own_name, |it| it.input.clone()), fps, models, &calibration, rig))
-    }
-
-    fn print_animals(&self, report: &Report, totals: &mut Totals) -> Result<()> {
-        totals.animals += report.animals.len();
-        totals.measured += report.animals.iter().filter(|animal| animal.estimate.is_some()).count();
-        totals.over_capacity = report.over_capacity;
-        report.animals.iter().try_for_each(|animal| output::record(self.json, &AnimalRecord::from(animal)))
-    }
-}
-
-impl Totals {
-    /// Names the first faulty frame; the summary counts the rest.
-    fn note_faults(&self, name: &str, report: &Report) {
-        if self.faulty == 1 && !report.faults.is_empty() {
-            log::warn!("{name} gives no lengths: {}", report.faults);
-        }
-    }
-
-    fn announce(&self) {
-        let Self { frames, skipped, faulty, animals, measured, over_capacity } = self;
-        if *over_capacity > 0 {
-            log::warn!(
-                "{over_capacity} sightings or tracks were left out: the capacity is {MAX_ANIMALS} animals a frame"
-            );
-        }
-        log::info!(
-            "{frames} frames ({faulty} with faults, {skipped} more skipped): {animals} animals, {measured} measured"
-        );
     }
 }

@@ -7,15 +7,15 @@ use std::{
 
 use anyhow::Result;
 use signal_hook::consts::{SIGINT, SIGTERM};
+use trepang::EMBEDDED;
 use trepang_board::Systemd;
 use trepang_service::{
     config::{Config, ViewConfig},
-    live::{self, cameras::Cameras},
+    live,
+    models::ModelLoader,
     occlusion::Pace,
     view::ViewAddress,
 };
-
-use crate::model::MeasuringOptions;
 
 #[derive(clap::Args)]
 pub struct ConfigFile {
@@ -24,7 +24,7 @@ pub struct ConfigFile {
     pub config: PathBuf,
 }
 
-/// Measure from the cameras and report to the vehicle controller, until stopped
+/// Measure from the cameras, or from footage in their place, and report to the vehicle controller, until stopped
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  trepang run --config trepang.toml")]
 pub struct Run {
@@ -43,17 +43,12 @@ impl Run {
         for signal in [SIGINT, SIGTERM] {
             signal_hook::flag::register(signal, stop.clone())?;
         }
-        let model = MeasuringOptions::for_vehicle(&config.model);
+        let feed = live::open_feed(&config.camera)?;
+        let loader = ModelLoader::for_vehicle(&config.model, &EMBEDDED);
         // A model that cannot be read is reported on the wire, when it is loaded.
-        let models = config.recorder.as_ref().and_then(|_| model.identities().ok()).unwrap_or_default();
-        match live::run(
-            &config,
-            Cameras::new(&config.camera),
-            move || model.trunks(Pace::Live),
-            models,
-            Systemd::from_environment()?,
-            stop,
-        )? {
+        let models = config.recorder.as_ref().and_then(|_| loader.identities().ok()).unwrap_or_default();
+        let load = move || loader.trunks(Pace::Live);
+        match live::run(&config, feed, load, models, Systemd::from_environment()?, stop)? {
             Some(statistics) => log::info!("{statistics}"),
             // The runtime's destructors would pull its memory from under the thread that is still inside it.
             None => signal_hook::low_level::exit(0),

@@ -2,8 +2,10 @@
 
 use std::{io::Write, sync::LazyLock};
 
+use anyhow::Result;
 use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 use log::{Level, LevelFilter};
+use trepang_service::event::{Event, Sink};
 
 static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 
@@ -41,4 +43,28 @@ pub fn progress(frames: usize) -> ProgressBar {
     let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} frames, {eta} left");
     let bar = ProgressBar::new(frames as u64).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
     BARS.add(bar.with_finish(ProgressFinish::AndClear))
+}
+
+/// A sink that moves the progress bar, and names each frame that is skipped.
+pub struct Progress(ProgressBar);
+
+impl Progress {
+    pub fn new(frames: usize) -> Self {
+        Self(progress(frames))
+    }
+}
+
+impl Sink for Progress {
+    fn accept(&mut self, event: Event) -> Result<()> {
+        match event {
+            Event::Frame { .. } => self.0.inc(1),
+            Event::Skipped(skipped) => {
+                self.0.inc(1);
+                log::warn!("skipped {}: {}", skipped.name, skipped.cause);
+            }
+            Event::Interruption(_) => {}
+            Event::End { .. } => self.0.finish_and_clear(),
+        }
+        Ok(())
+    }
 }

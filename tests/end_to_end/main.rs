@@ -31,6 +31,7 @@ mod mutations;
 mod occlusion;
 #[path = "../support/onnx.rs"]
 mod onnx;
+mod playback;
 mod providers;
 mod recorded;
 mod recording;

@@ -9,6 +9,8 @@ use std::{
 use serde_json::{Value, json};
 use tempfile::{TempDir, tempdir};
 use trepang_desk::simulator::OPTICS;
+use trepang_footage::calibration::Calibration;
+use trepang_service::recording::Contents;
 use trepang_wire::{Faults, Message, State};
 
 use crate::{
@@ -28,7 +30,7 @@ fn again(recording: &Path) -> Command {
     command
 }
 
-fn inspect(recording: &Path) -> Value {
+pub fn inspect(recording: &Path) -> Value {
     succeed(trepang("inspect").arg(recording).arg("--json")).records("recording").remove(0)
 }
 
@@ -202,6 +204,27 @@ fn a_vehicles_dives_become_tables_and_replay_in_every_pixel_format() {
     let before: Vec<_> = dives(&folder).iter().map(|path| fs::read(path).unwrap()).collect();
     dive("grey", &recorder(&folder, before.concat().len() as f64 / 1e9));
     assert!(dives(&folder).iter().map(|path| fs::read(path).unwrap()).eq(before));
+}
+
+#[test]
+fn the_recorder_keeps_the_calibration_in_use_and_not_a_later_one() {
+    let (_folder, [folder, calibration]) = paths(["dives", "SN0.conf"]);
+    let in_use = fs::read_to_string(SCENE.join("SN0.conf")).unwrap();
+    let baseline = in_use.lines().find(|line| line.starts_with("Baseline")).unwrap();
+    let later = in_use.replace(baseline, "Baseline=333");
+    fs::write(&calibration, &in_use).unwrap();
+    let settings = format!("{}device = 'scripted'\n{SERIAL}", camera_settings(calibration.to_str().unwrap()));
+    // The models load after the calibration is read, and before the recording begins.
+    let load = move |config: &_| {
+        fs::write(calibration, later).unwrap();
+        load_plain(config, &true_trunk_model(), None)
+    };
+    let mut vehicle = Vehicle::start_loading(&(settings + &recorder(&folder, 1.0)), camera("yuyv"), load);
+    vehicle.controller.wait_for_length();
+    vehicle.finish();
+    let recorded = Contents::read(&dives(&folder)[0]).unwrap().settings.rig().unwrap();
+    let expected = Calibration::parse(&in_use).unwrap().rig(EYE).unwrap();
+    assert_eq!(recorded.translation, expected.translation);
 }
 
 #[test]

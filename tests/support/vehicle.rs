@@ -2,9 +2,10 @@
 #![allow(dead_code, reason = "each test binary uses its own part")]
 
 use std::{
+    fs,
     os::unix::net::UnixDatagram,
     sync::{
-        Arc, LazyLock,
+        Arc,
         atomic::{AtomicBool, Ordering},
     },
     thread::{self, JoinHandle},
@@ -12,21 +13,19 @@ use std::{
 
 use tempfile::TempDir;
 use trepang_board::{Systemd, monotonic_time};
-use trepang_infer::{Detector, Network, Runtime, Threads};
 use trepang_service::{
-    config::Config,
+    config::{Config, ModelConfig, Switch},
     live::{
         self, Statistics,
         feed::{Feed, RawFrame},
     },
-    occlusion::OcclusionModel,
-    trunks::{Checks, Trunks},
+    models::ModelLoader,
+    occlusion::Pace,
+    trunks::Trunks,
 };
 use trepang_wire::Faults;
 
 use crate::{controller::Controller, frames};
-
-static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::load(env!("TREPANG_BUNDLED_RUNTIME").as_ref()).unwrap());
 
 struct Scripted<F>(F);
 
@@ -39,6 +38,32 @@ impl<F: FnMut(&mut RawFrame) -> Result<(), Faults> + Send> Feed for Scripted<F> 
 pub fn fill(out: &mut RawFrame, bytes: &[u8]) {
     out.bytes[0].clear();
     out.bytes[0].extend_from_slice(bytes);
+}
+
+/// Loads a detector of the test's own, and no other network but `occlusion`, as the binary loads a user's files.
+pub fn load_plain(config: &ModelConfig, detector: &[u8], occlusion: Option<&[u8]>) -> anyhow::Result<Trunks> {
+    let folder = tempfile::tempdir().unwrap();
+    let saved = |name: &str, bytes: &[u8]| {
+        let path = folder.path().join(name);
+        fs::write(&path, bytes).unwrap();
+        path
+    };
+    let config = ModelConfig {
+        file: Some(saved("detector.onnx", detector)),
+        occlusion: if occlusion.is_some() { Switch::On } else { Switch::Off },
+        occlusion_file: occlusion.map(|bytes| saved("occlusion.onnx", bytes)),
+        refine: Switch::Off,
+        ..config.clone()
+    };
+    load_configured(&config)
+}
+
+fn load_configured(config: &ModelConfig) -> anyhow::Result<Trunks> {
+    ModelLoader::for_vehicle(config, &trepang::EMBEDDED).trunks(Pace::Live)
+}
+
+fn whole_configuration(settings: &str) -> String {
+    frames::camera_settings(frames::SCENE.to_str().unwrap()) + "device = 'scripted'\n" + settings
 }
 
 pub struct Vehicle {
@@ -65,22 +90,35 @@ impl Vehicle {
         model: impl FnOnce() -> Vec<u8> + Send + 'static,
         occlusion: Option<Vec<u8>>,
     ) -> Self {
+        let load = move |config: &_| load_plain(config, &model(), occlusion.as_deref());
+        Self::start_loading(&whole_configuration(settings), camera, load)
+    }
+
+    /// With the networks that `settings` choose, which by default are all the shipped ones.
+    pub fn start_as_configured(
+        settings: &str,
+        camera: impl FnMut(&mut RawFrame) -> Result<(), Faults> + Send + 'static,
+    ) -> Self {
+        Self::start_loading(&whole_configuration(settings), camera, load_configured)
+    }
+
+    /// `text` is the whole configuration.
+    pub fn start_loading(
+        text: &str,
+        camera: impl FnMut(&mut RawFrame) -> Result<(), Faults> + Send + 'static,
+        load: impl FnOnce(&ModelConfig) -> anyhow::Result<Trunks> + Send + 'static,
+    ) -> Self {
         let (controller, folder, stop) =
             (Controller::new(), tempfile::tempdir().unwrap(), Arc::new(AtomicBool::new(false)));
-        let text = frames::camera_settings(frames::SCENE.to_str().unwrap()) + "device = 'scripted'\n" + settings;
         let config = Config::parse(&text.replace("PORT", controller.port.to_str().unwrap()), folder.path()).unwrap();
         let socket = folder.path().join("notify");
         let (systemd, notifier, stopper) =
             (UnixDatagram::bind(&socket).unwrap(), Systemd::at(socket.as_os_str()).unwrap(), stop.clone());
         systemd.set_nonblocking(true).unwrap();
-        let load = || {
-            let occlusion =
-                occlusion.map(|model| OcclusionModel::new(Detector::on_cpu(&RUNTIME, &model, Threads::One)?));
-            let checks = Checks { occlusion: occlusion.transpose()?, ..Checks::default() };
-            Trunks::network(Detector::on_cpu(&RUNTIME, &model(), Threads::All)?, checks)
-        };
+        let models = config.model.clone();
+        let load = move || load(&models);
         let service = thread::spawn(move || {
-            live::run(&config, Scripted(camera), load, Default::default(), notifier, stopper).unwrap()
+            live::run(&config, Box::new(Scripted(camera)), load, Default::default(), notifier, stopper).unwrap()
         });
         Self { controller, systemd, folder, stop, service }
     }

@@ -6,7 +6,7 @@ use v4l::{
     v4l_sys::{V4L2_CID_AUTOGAIN, V4L2_CID_EXPOSURE_ABSOLUTE, V4L2_CID_EXPOSURE_AUTO, V4L2_CID_GAIN},
 };
 
-use super::Settings;
+use super::settings::Settings;
 
 const MANUAL_EXPOSURE: i64 = 1;
 

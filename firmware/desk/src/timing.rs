@@ -1,21 +1,28 @@
 //! Times the pipeline on a simulated scene, stage by stage as the vehicle runs it and all at once as a replay does.
 
-use std::time::{Duration, Instant};
+use std::{
+    cell::Cell,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use anyhow::{Context, Result};
 use trepang_board::{Uart, camera::PixelFormat};
 use trepang_footage::{
     decode::Jpeg,
     source::{Source, StereoImage},
+    stamp::Stamp,
 };
 use trepang_service::{
     allocations,
+    event::{Event, Frame, FrameSource, Input, Sink},
     link::Link,
     live::feed::raw_format,
+    measuring::measure,
     occlusion::Pace,
-    pipeline::{Frame, Pipeline},
-    replay::{Event, Replay},
-    report::Report,
+    pipeline::Pipeline,
+    replay::Replay,
+    sinks::SerialSink,
     trunks::{Finder, Subjects, Trunks},
 };
 use trepang_vision::{camera::Rig, geometry::Size, image::Layout};
@@ -38,6 +45,7 @@ pub const STAGES: [&str; 11] = [
 /// The stages that only run a network.
 pub const NETWORKS: [usize; 3] = [2, 5, 7];
 const TAKES: usize = 8;
+const BAUD: u32 = 115_200;
 const WARM_UP: usize = 8;
 const FRAMES_PER_SECOND: f64 = 15.0;
 
@@ -74,45 +82,30 @@ impl Footage {
 
     /// One frame at a time, so that a frame's time is its latency.
     pub fn time_live(&mut self, trunks: Trunks) -> Result<LiveTimes> {
-        let (mut finder, mut pipeline) = (trunks.finder, Pipeline::new(self.rig, trunks.checks, Pace::Live)?);
-        let mut link = Link::new(Uart::connect("/dev/null".as_ref(), 115_200)?, 115_200, 1);
-        let (mut image, mut subjects, mut report) = (StereoImage::default(), Subjects::default(), Report::new());
-        let (mut times, mut allocated) =
-            (LiveTimes { frames: Vec::with_capacity(self.frames), ..LiveTimes::default() }, 0);
-        for index in 0..self.frames {
-            let (started, time_s) = (Instant::now(), index as f64 / FRAMES_PER_SECOND);
-            self.read(index, &mut image)?;
-            // The vehicle reads a raw frame where it lies, and its capture thread has made the copy.
-            let (decode, eyes) = (started.elapsed() * u32::from(self.format == PixelFormat::Mjpeg), image.eyes()?);
-            finder.find(index, &eyes[0], &mut subjects);
-            pipeline.process(&Frame { time_s, eyes }, &subjects, &mut report);
-            let sending = Instant::now();
-            link.publish(&report);
-            link.pump(time_s)?;
-            let ([letterbox, inference, boxes], [checks, second_look, stereo, refiner, occlusion, tracks]) =
-                (subjects.times, pipeline.times);
-            if index < WARM_UP {
-                allocated = allocations::count();
-                continue;
-            }
-            times.frames.push([
-                decode,
-                letterbox,
-                inference,
-                boxes,
-                checks,
-                second_look,
-                stereo,
-                refiner,
-                occlusion,
-                tracks,
-                sending.elapsed(),
-            ]);
-            times.lengths += report.sightings.iter().filter(|sighting| sighting.view.is_ok()).count();
-        }
-        times.allocations = allocations::count() - allocated;
+        let link = Link::new(Uart::connect("/dev/null".as_ref(), BAUD)?, BAUD, 1);
+        let decode = Cell::default();
+        let mut stopwatch = Stopwatch {
+            serial: SerialSink::new(link, trunks.provider(), Arc::default()),
+            decode: &decode,
+            times: LiveTimes { frames: Vec::with_capacity(self.frames), ..LiveTimes::default() },
+            allocations_when_warm: 0,
+        };
+        let mut pipeline = Pipeline::new(self.rig, trunks.checks, Pace::Live)?;
+        let mut source = OneAtATime {
+            footage: self,
+            finder: trunks.finder,
+            next_index: 0,
+            image: StereoImage::default(),
+            detections: Subjects::default(),
+            decode: &decode,
+            failure: None,
+        };
+        measure(&mut source, &mut pipeline, &mut [&mut stopwatch])?;
+        source.failure.map_or(Ok(()), Err)?;
+        // Its other threads must not compete with bare inference.
         drop(pipeline);
-        if let Finder::Network { detector, .. } = &mut finder {
+        let mut times = stopwatch.times;
+        if let Finder::Network { detector, .. } = &mut source.finder {
             times.bare_inference =
                 (0..times.frames.len().min(100)).map(|_| detector.infer()).collect::<Result<_, _>>()?;
         }
@@ -121,13 +114,97 @@ impl Footage {
 
     /// The time from one frame to the next, with every stage overlapped.
     pub fn time_replay(&mut self, trunks: Trunks) -> Result<Duration> {
-        let mut done = Vec::with_capacity(self.frames);
-        Replay::new(self.rig, trunks, FRAMES_PER_SECOND, None)?.run(self, |event| {
-            done.extend(matches!(event, Event::Frame { .. }).then(Instant::now));
-            Ok(())
-        })?;
+        let mut finishes = Finishes(Vec::with_capacity(self.frames));
+        Replay::new(self.rig, FRAMES_PER_SECOND).run(self, trunks, &mut [&mut finishes])?;
+        let Finishes(done) = finishes;
         let (first, last) = done.get(WARM_UP - 1).zip(done.last()).context("no frame was replayed")?;
         Ok((*last - *first) / (done.len() - WARM_UP).max(1) as u32)
+    }
+}
+
+/// A source that decodes and detects on the loop's own thread, as the vehicle's does, but never waits.
+struct OneAtATime<'a> {
+    footage: &'a mut Footage,
+    finder: Finder,
+    next_index: usize,
+    image: StereoImage,
+    detections: Subjects,
+    /// What the latest frame took to decode.
+    decode: &'a Cell<Duration>,
+    failure: Option<anyhow::Error>,
+}
+
+impl OneAtATime<'_> {
+    fn next_stamp(&self) -> Stamp {
+        Stamp { time_s: self.next_index as f64 / FRAMES_PER_SECOND, ..Stamp::default() }
+    }
+}
+
+impl FrameSource for OneAtATime<'_> {
+    fn next_input(&mut self) -> Option<Input<'_>> {
+        let index = self.next_index;
+        if index == self.footage.frames {
+            return None;
+        }
+        let stamp = self.next_stamp();
+        self.next_index += 1;
+        let started = Instant::now();
+        if let Err(error) = self.footage.read_sized(index, self.footage.rig.size, &mut self.image) {
+            self.failure = Some(error);
+            return None;
+        }
+        // The vehicle reads a raw frame where it lies, and its capture thread has made the copy.
+        if self.footage.format == PixelFormat::Mjpeg {
+            self.decode.set(started.elapsed());
+        }
+        let eyes = self.image.eyes().ok()?;
+        self.finder.find(index, &eyes[0], &mut self.detections);
+        Some(Input::Frame(Frame { index, name: "", stamp, image: &self.image, eyes }, &self.detections))
+    }
+
+    fn end(&self) -> Stamp {
+        self.next_stamp()
+    }
+}
+
+/// A sink that sends each frame's packets, and notes what that and every earlier stage took.
+struct Stopwatch<'a> {
+    serial: SerialSink,
+    decode: &'a Cell<Duration>,
+    times: LiveTimes,
+    allocations_when_warm: usize,
+}
+
+impl Sink for Stopwatch<'_> {
+    fn accept(&mut self, event: Event) -> Result<()> {
+        let sending = Instant::now();
+        self.serial.accept(event)?;
+        let wire = sending.elapsed();
+        let Event::Frame { frame, report, times } = event else { return Ok(()) };
+        if frame.index < WARM_UP {
+            self.allocations_when_warm = allocations::count();
+            return Ok(());
+        }
+        let decode = self.decode.get();
+        let [letterbox, inference, boxes] = times.detector;
+        let [checks, second_look, stereo, refiner, occlusion, tracks] = times.pipeline;
+        let row = [decode, letterbox, inference, boxes, checks, second_look, stereo, refiner, occlusion, tracks, wire];
+        self.times.frames.push(row);
+        self.times.lengths += report.sightings.iter().filter(|sighting| sighting.view.is_ok()).count();
+        self.times.allocations = allocations::count() - self.allocations_when_warm;
+        Ok(())
+    }
+}
+
+/// A sink that notes when each frame was done.
+struct Finishes(Vec<Instant>);
+
+impl Sink for Finishes {
+    fn accept(&mut self, event: Event) -> Result<()> {
+        if let Event::Frame { .. } = event {
+            self.0.push(Instant::now());
+        }
+        Ok(())
     }
 }
 

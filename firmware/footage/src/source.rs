@@ -32,6 +32,43 @@ pub struct StereoImage {
 }
 
 impl StereoImage {
+    /// Enough for both eyes side by side in any format, with padded rows.
+    pub fn most_bytes(eye: Size) -> usize {
+        8 * eye.area()
+    }
+
+    /// Filling it never allocates. Untouched pages cost nothing.
+    pub fn with_room_for(eye: Size) -> Self {
+        let room = Self::most_bytes(eye);
+        let images = [(); 2].map(|()| Image::with_capacity(room));
+        let jpegs = [(); 2].map(|()| Vec::with_capacity(room));
+        Self { images, jpegs, ..Self::default() }
+    }
+
+    pub fn images_in_use(&self) -> usize {
+        if self.side_by_side { 1 } else { 2 }
+    }
+
+    /// Copies the pictures, and allocates only to grow.
+    pub fn copy_from(&mut self, other: &Self) {
+        self.side_by_side = other.side_by_side;
+        for index in 0..other.images_in_use() {
+            self.images[index].copy_from(&other.images[index]);
+            self.jpegs[index].clone_from(&other.jpegs[index]);
+        }
+    }
+
+    /// The same, but with only what a recording needs: no pixels where there is a JPEG.
+    pub fn copy_for_recording(&mut self, other: &Self) {
+        self.side_by_side = other.side_by_side;
+        for index in 0..other.images_in_use() {
+            self.jpegs[index].clone_from(&other.jpegs[index]);
+            if other.jpegs[index].is_empty() {
+                self.images[index].copy_from(&other.images[index]);
+            }
+        }
+    }
+
     pub fn keep_jpeg(&mut self, eye: usize, file: &[u8]) {
         let jpeg = &mut self.jpegs[eye];
         jpeg.clear();
@@ -58,6 +95,14 @@ pub trait Source: Send {
     /// One for each frame.
     fn names(&self) -> Vec<String>;
     fn read(&mut self, index: usize, out: &mut StereoImage) -> Result<()>;
+
+    /// Also refuses a frame whose eyes are not of this size.
+    fn read_sized(&mut self, index: usize, eye: Size, out: &mut StereoImage) -> Result<()> {
+        self.read(index, out)?;
+        let found = out.eyes()?[0].size();
+        ensure!(found == eye, "its eyes are {found}, not {eye}");
+        Ok(())
+    }
 
     /// The rate that the frames were taken at, if the source knows it.
     fn frames_per_second(&self) -> Option<f64> {

@@ -3,6 +3,9 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+/// A longer wait for a frame that should have come is a gap. A track that goes unseen is given up after as long.
+pub const GAP_S: f64 = 1.5;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Stamp {
@@ -15,6 +18,13 @@ pub struct Stamp {
     pub stopped_s: f64,
     /// How much of it was spent waiting for frames that did not come.
     pub frameless_s: f64,
+    /// The stops and gaps so far. No track lasts through one.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub interruptions: u32,
+}
+
+fn is_zero(count: &u32) -> bool {
+    *count == 0
 }
 
 /// When a frame was taken, by a source that knows no more than that.

@@ -9,6 +9,7 @@ use std::{
 
 static COUNT: AtomicUsize = AtomicUsize::new(0);
 static WATCHED_COUNT: AtomicUsize = AtomicUsize::new(0);
+static WATCHED_THREADS: AtomicUsize = AtomicUsize::new(0);
 
 thread_local! {
     static IS_WATCHED: Cell<bool> = const { Cell::new(false) };
@@ -24,7 +25,14 @@ pub fn count() -> usize {
 
 /// Marks a thread on the path from camera to wire. The recorder's and the live view's are free to allocate.
 pub fn watch_this_thread() {
-    IS_WATCHED.set(true);
+    if !IS_WATCHED.replace(true) {
+        WATCHED_THREADS.fetch_add(1, Ordering::Relaxed);
+    }
+}
+
+/// How many threads have been marked so far. A count of zero allocations says nothing about any other.
+pub fn watched_threads() -> usize {
+    WATCHED_THREADS.load(Ordering::Relaxed)
 }
 
 pub fn count_watched() -> usize {

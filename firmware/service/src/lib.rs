@@ -1,14 +1,18 @@
-//! The path of a frame: sources, the pipeline, and the link to the controller.
+//! The one loop, in [`measuring`], with its sources, its sinks and the networks that it loads.
 
 pub mod allocations;
 pub mod config;
 pub mod curves;
+pub mod event;
 mod handoff;
 mod lanes;
 pub mod link;
 pub mod live;
+mod lock;
 mod looks;
 mod measurer;
+pub mod measuring;
+pub mod models;
 pub mod occlusion;
 pub mod pipeline;
 pub mod recording;
@@ -16,6 +20,7 @@ pub mod records;
 pub mod replay;
 pub mod report;
 pub mod safekeeping;
+pub mod sinks;
 pub mod stills;
 mod subject;
 pub mod trunks;

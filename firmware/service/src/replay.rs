@@ -1,190 +1,153 @@
-//! Runs every frame of a source through the pipeline and the link.
+//! Stored footage as the loop's source, with every frame measured.
 //!
-//! Reading, each finder of trunks, measuring and reporting have a thread each. A fixed pool of slots goes round
-//! them, and a stage with no slot waits, so no frame is dropped and memory stays flat.
+//! Reading and each copy of the detector have a thread of their own, and work ahead of the loop. A fixed pool of
+//! slots goes round them, and a stage with no slot waits, so no frame is dropped and memory stays flat.
 
-use std::thread;
-
-use anyhow::{Result, anyhow, ensure};
-use trepang_board::Uart;
-use trepang_footage::{
-    source::{Source, StereoImage},
-    stamp::Stamp,
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicU16, Ordering::Relaxed},
+    },
+    thread,
 };
-use trepang_vision::{camera::Rig, geometry::Size, image::Picture};
-use trepang_wire::{Faults, State};
+
+use anyhow::Result;
+use jiff::Timestamp;
+use trepang_footage::{
+    clock::FootageClock,
+    source::{Source, StereoImage},
+    stamp::{self, Stamp},
+};
+use trepang_vision::{camera::Rig, geometry::Size};
 
 use crate::{
+    event::{Frame, FrameSource, Input, Sink, Skipped},
     handoff::{End, handoff},
     lanes::{Lanes, lanes},
-    link::Link,
+    measuring::measure,
     occlusion::Pace,
-    pipeline::{Frame, Pipeline},
-    report::Report,
+    pipeline::Pipeline,
     trunks::{Finder, Subjects, Trunks},
 };
 
-/// Besides one for each finder.
-const SPARE_SLOTS: usize = 4;
+/// Besides one for each detector: one being read, one being measured, and one that waits between them.
+const SPARE_SLOTS: usize = 3;
 
-pub enum Event<'a> {
-    Frame {
-        index: usize,
-        name: &'a str,
-        stamp: Stamp,
-        image: &'a StereoImage,
-        left: &'a Picture<'a>,
-        report: &'a Report,
-    },
-    Skipped {
-        index: usize,
-        name: &'a str,
-        stamp: Stamp,
-        cause: &'a anyhow::Error,
-    },
-    /// The tracks that were still open at the end.
-    End(&'a Report),
+pub struct Replay {
+    rig: Rig,
+    frames_per_second: f64,
+    /// When time zero was, in place of what the footage says.
+    pub start: Option<Timestamp>,
+    /// The transect that a controller has named, for frames that do not have their own.
+    pub transect: Arc<AtomicU16>,
+    /// Asked before each frame.
+    pub should_stop: fn() -> bool,
+}
+
+impl Replay {
+    pub fn new(rig: Rig, frames_per_second: f64) -> Self {
+        Self { rig, frames_per_second, start: None, transect: Arc::default(), should_stop: || false }
+    }
+
+    pub fn run(&self, footage: &mut dyn Source, trunks: Trunks, sinks: &mut [&mut dyn Sink]) -> Result<()> {
+        let mut pipeline = Pipeline::new(self.rig, trunks.checks, Pace::Replay)?;
+        let finders: Vec<_> = std::iter::once(trunks.finder).chain(trunks.twins).collect();
+        let slots = finders.len() + SPARE_SLOTS;
+        let (to_reader, empty) = handoff(slots);
+        for _ in 0..slots {
+            to_reader.give(Slot::default());
+        }
+        let names = footage.names();
+        let (count, eye) = (names.len(), self.rig.size);
+        thread::scope(|scope| {
+            let (to_finders, ready) = lanes(scope, finders, slots, Slot::detect);
+            scope.spawn(move || read_frames(footage, count, eye, empty, to_finders));
+            let clock = FootageClock::new(self.frames_per_second);
+            let mut source = StoredFrames { replay: self, names, ready, to_reader, current: None, clock, latest: None };
+            measure(&mut source, &mut pipeline, sinks)
+        })
+    }
 }
 
 #[derive(Default)]
 struct Slot {
     index: usize,
-    stamp: Stamp,
     image: StereoImage,
-    failure: Option<anyhow::Error>,
-    subjects: Subjects,
-    report: Report,
+    /// Why it could not be read.
+    failure: Option<String>,
+    detections: Subjects,
 }
 
 impl Slot {
-    fn find_trunks(finder: &mut Finder, slot: &mut Self) {
-        if let Some(Ok([left, _])) = slot.failure.is_none().then(|| slot.image.eyes()) {
-            finder.find(slot.index, &left, &mut slot.subjects);
+    fn detect(finder: &mut Finder, slot: &mut Self) {
+        if slot.failure.is_none()
+            && let Ok([left, _]) = slot.image.eyes()
+        {
+            finder.find(slot.index, &left, &mut slot.detections);
         }
     }
 }
 
-pub struct Replay {
-    finders: Vec<Finder>,
-    pipeline: Pipeline,
-    eye: Size,
-    frames_per_second: f64,
-    /// When the latest frame gives way to the next.
-    end_s: f64,
-    link: Option<Link<Uart>>,
-    /// A line that fails costs no results on the desk; it is reported at the end.
-    line_failure: Option<std::io::Error>,
-}
-
-impl Replay {
-    pub fn new(rig: Rig, trunks: Trunks, frames_per_second: f64, mut link: Option<Link<Uart>>) -> Result<Self> {
-        if let Some(link) = &mut link {
-            (link.status.provider, link.status.state) = (trunks.provider(), State::Measuring);
-        }
-        let pipeline = Pipeline::new(rig, trunks.checks, Pace::Replay)?;
-        let finders = std::iter::once(trunks.finder).chain(trunks.twins).collect();
-        Ok(Self { finders, pipeline, eye: rig.size, frames_per_second, end_s: 0.0, link, line_failure: None })
-    }
-
-    /// `watch` is told of each frame in order. If it fails, no more frames are read, but it is still told of those
-    /// already on their way, and of the end, so that it misses no animal.
-    pub fn run(mut self, source: &mut dyn Source, mut watch: impl FnMut(Event) -> Result<()> + Send) -> Result<()> {
-        let (names, eye) = (source.names(), self.eye);
-        let slots = self.finders.len() + SPARE_SLOTS;
-        let [(to_reader, empty), (to_watcher, measured)] = [(); 2].map(|()| handoff(slots));
-        for _ in 0..slots {
-            to_reader.give(Slot::default());
-        }
-        let watched = thread::scope(|scope| {
-            let (to_finders, read) = lanes(scope, std::mem::take(&mut self.finders), slots, Slot::find_trunks);
-            scope.spawn(|| read_frames(source, names.len(), eye, empty, to_finders));
-            let watcher = scope.spawn(|| watch_frames(&names, &mut watch, measured, to_reader));
-            self.measure_frames(read, to_watcher);
-            watcher.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-        });
-        let (mut report, end_s) = (Report::new(), self.end_s);
-        self.pipeline.finish(end_s, &mut report);
-        let watched = watched.and(watch(Event::End(&report)));
-        self.use_link(|link| {
-            link.publish_animals(&report);
-            link.close(end_s)
-        });
-        watched?;
-        self.line_failure.map_or(Ok(()), |error| Err(anyhow!(error).context("the serial line failed")))
-    }
-
-    fn measure_frames(&mut self, read: Lanes<Slot>, measured: End<Slot>) {
-        for mut slot in read {
-            slot.stamp = slot.image.stamp.unwrap_or_else(|| Stamp {
-                time_s: slot.image.time.map_or(slot.index as f64 / self.frames_per_second, |time| time.time_s),
-                frameless_s: slot.image.time.map_or(0.0, |time| time.frameless_s),
-                transect: self.link.as_ref().map_or(0, |link| link.status.transect),
-                ..Stamp::default()
-            });
-            let time_s = slot.stamp.time_s;
-            self.end_s = time_s + 1.0 / self.frames_per_second;
-            let eyes = slot.failure.is_none().then(|| slot.image.eyes().ok()).flatten();
-            if let Some(eyes) = eyes {
-                self.pipeline.process(&Frame { time_s, eyes }, &slot.subjects, &mut slot.report);
-            }
-            self.use_link(|link| {
-                if eyes.is_some() {
-                    link.publish(&slot.report)
-                } else {
-                    link.drop_frames(1, Faults::BAD_FRAME)
-                }
-                link.pump(time_s)
-            });
-            if !measured.give(slot) {
-                break;
-            }
-        }
-    }
-
-    fn use_link(&mut self, action: impl FnOnce(&mut Link<Uart>) -> std::io::Result<()>) {
-        if let Some(Err(error)) = self.link.as_mut().map(action) {
-            (self.link, self.line_failure) = (None, Some(error));
-        }
-    }
-}
-
-fn read_frames(source: &mut dyn Source, count: usize, eye: Size, empty: End<Slot>, mut read: Lanes<Slot>) {
+fn read_frames(footage: &mut dyn Source, count: usize, eye: Size, empty: End<Slot>, mut to_finders: Lanes<Slot>) {
     for (index, mut slot) in (0..count).zip(empty) {
-        let outcome = source.read(index, &mut slot.image).and_then(|()| {
-            let found = slot.image.eyes()?[0].size();
-            ensure!(found == eye, "its eyes are {found}, not {eye}");
-            Ok(())
-        });
-        (slot.index, slot.failure) = (index, outcome.err());
-        if !read.give(slot) {
+        let outcome = footage.read_sized(index, eye, &mut slot.image);
+        slot.index = index;
+        slot.failure = outcome.err().map(|cause| format!("{cause:#}"));
+        if !to_finders.give(slot) {
             break;
         }
     }
 }
 
-fn watch_frames(
-    names: &[String],
-    watch: &mut impl FnMut(Event) -> Result<()>,
-    measured: End<Slot>,
-    empty: End<Slot>,
-) -> Result<()> {
-    let mut empty = Some(empty);
-    let mut outcome = Ok(());
-    for slot in measured {
-        let Slot { index, stamp, ref image, ref report, .. } = slot;
-        let name = &names[index];
-        let watched = match &slot.failure {
-            Some(cause) => watch(Event::Skipped { index, name, stamp, cause }),
-            None => watch(Event::Frame { index, name, stamp, image, left: &image.eyes()?[0], report }),
-        };
-        outcome = outcome.and(watched);
-        if outcome.is_err() {
-            // With no more slots to fill, the reader ends.
-            empty = None;
+struct StoredFrames<'a> {
+    replay: &'a Replay,
+    names: Vec<String>,
+    ready: Lanes<Slot>,
+    to_reader: End<Slot>,
+    /// The slot that the loop is looking at.
+    current: Option<Slot>,
+    clock: FootageClock,
+    latest: Option<Stamp>,
+}
+
+impl StoredFrames<'_> {
+    fn stamp(&mut self, slot: &Slot) -> Stamp {
+        let mut stamp = self.clock.stamp(slot.index, &slot.image);
+        if slot.image.stamp.is_none() {
+            stamp.transect = self.replay.transect.load(Relaxed);
         }
-        if let Some(empty) = &empty {
-            empty.give(slot);
+        if let Some(start) = self.replay.start {
+            stamp.utc = stamp::later(start, stamp.time_s);
         }
+        stamp
     }
-    outcome
+}
+
+impl FrameSource for StoredFrames<'_> {
+    fn next_input(&mut self) -> Option<Input<'_>> {
+        if let Some(used) = self.current.take() {
+            self.to_reader.give(used);
+        }
+        let slot = self.ready.next()?;
+        // Asked after the wait, since Ctrl-C also ends ffmpeg, and the frames that it then fails to give are not bad.
+        if (self.replay.should_stop)() {
+            return None;
+        }
+        let stamp = self.stamp(&slot);
+        self.latest = Some(stamp);
+        let Slot { index, ref image, ref failure, ref detections } = *self.current.insert(slot);
+        let name = self.names.get(index)?;
+        Some(match failure {
+            Some(cause) => Input::Skipped(Skipped { index, name, stamp, cause }),
+            None => Input::Frame(Frame { index, name, stamp, image, eyes: image.eyes().ok()? }, detections),
+        })
+    }
+
+    /// When the latest frame gives way to the next.
+    fn end(&self) -> Stamp {
+        let Some(latest) = self.latest else { return Stamp::default() };
+        let time_s = latest.time_s + 1.0 / self.replay.frames_per_second;
+        let utc = latest.utc.and_then(|utc| stamp::later(utc, time_s - latest.time_s));
+        Stamp { time_s, utc, ..latest }
+    }
 }

@@ -9,7 +9,7 @@ use trepang_vision::{
     stereo::Stereo,
 };
 
-use super::views::{self, View};
+use super::views::{self, BoardView};
 use crate::{chessboard::Board, statistics::quantile};
 
 /// A tenth of the lengths may miss: few enough that a fault at the picture's edge alone still fails.
@@ -27,7 +27,7 @@ pub struct Reading {
 
 impl Reading {
     /// Each row and column of corners, from end to end.
-    pub fn of_board(rig: &Rig, board: &Board, view: &View) -> Self {
+    pub fn of_board(rig: &Rig, board: &Board, view: &BoardView) -> Self {
         let ([left, right], truth, columns) = (&view.corners, board.points(), board.pattern.columns);
         let points: Vec<_> = left.iter().zip(right).map(|(left, right)| rig.triangulate(*left, *right)).collect();
         let rows = (0..truth.len()).step_by(columns).map(|first| (first, first + columns - 1));

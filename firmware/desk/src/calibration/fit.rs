@@ -8,8 +8,9 @@ use trepang_vision::{
 
 use super::{
     start::{self, Pose},
-    views::View,
+    views::BoardView,
 };
+use crate::statistics::mean;
 
 /// fx, fy, cx and cy, then k1, k2, p1, p2, k3 and k4 as OpenCV orders them.
 pub const LENS: usize = 10;
@@ -26,14 +27,14 @@ const FIRST_FOCALS: [f64; 3] = [0.45, 0.9, 2.0];
 
 #[derive(Clone)]
 pub struct Fit<'a> {
-    pub views: Vec<&'a View>,
+    pub views: Vec<&'a BoardView>,
     points: &'a [Point],
     size: Size,
     unknowns: DVector<f64>,
 }
 
 impl<'a> Fit<'a> {
-    pub fn new(views: &[&'a View], points: &'a [Point], size: Size) -> Option<Self> {
+    pub fn new(views: &[&'a BoardView], points: &'a [Point], size: Size) -> Option<Self> {
         let guesses =
             FIRST_FOCALS.iter().filter_map(|share| Self::guess(views, points, size, share * size.width as f64));
         let best = guesses.map(|guess| guess.improved(20)).min_by(|a, b| a.cost().total_cmp(&b.cost()))?;
@@ -68,7 +69,7 @@ impl<'a> Fit<'a> {
     }
 
     /// The standard deviation of the left focal length, as a share of it, for corners that are `rms` pixels off.
-    pub fn focal_doubt(&self, rms: f64) -> f64 {
+    pub fn focal_sigma(&self, rms: f64) -> f64 {
         let variance = self.normal_equations().0.cholesky().map_or(f64::INFINITY, |factor| factor.inverse()[0]);
         (variance / 2.0).sqrt() * rms / self.unknowns[0].abs()
     }
@@ -81,7 +82,7 @@ impl<'a> Fit<'a> {
         &self.unknowns.as_slice()[SHARED + 6 * view..][..6]
     }
 
-    fn guess(views: &[&'a View], points: &'a [Point], size: Size, focal: f64) -> Option<Self> {
+    fn guess(views: &[&'a BoardView], points: &'a [Point], size: Size, focal: f64) -> Option<Self> {
         let (centre, mut boards, mut rigs) = (size.bounds().centre(), Vec::new(), Vec::new());
         for view in views {
             let seen =
@@ -181,4 +182,8 @@ fn rig(shared: &[f64], size: Size) -> Rig {
     let motion = start::motion(&shared[2 * LENS..]);
     let (rotation, translation) = (motion.rotation.to_rotation_matrix(), motion.translation.vector);
     Rig { left: camera(0), right: camera(1), rotation, translation, size }
+}
+
+pub fn rms(residuals: &[Pixel]) -> f64 {
+    mean(residuals.iter().map(Pixel::norm_squared)).unwrap_or_default().sqrt()
 }

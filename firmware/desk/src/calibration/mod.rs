@@ -10,18 +10,12 @@ pub mod views;
 
 use anyhow::{Context, Result, ensure};
 use check::{Accuracy, Reading};
-use fit::Fit;
+use fit::{Fit, rms};
 use trepang_footage::calibration::Calibration;
-use trepang_vision::{
-    camera::Rig,
-    geometry::{Pixel, Size},
-};
-use views::View;
+use trepang_vision::{camera::Rig, geometry::Size};
+use views::BoardView;
 
-use crate::{
-    chessboard::Board,
-    statistics::{mean, quantile},
-};
+use crate::{chessboard::Board, statistics::quantile};
 
 const FEWEST_VIEWS: usize = 6;
 /// More add time, and no accuracy.
@@ -34,7 +28,7 @@ const HARMLESS_RMS_PX: f64 = 0.4;
 /// For eyes up to 1280 pixels wide, and more in proportion.
 const MOST_RMS_PX: f64 = 1.0;
 const LEAST_TILT_DEGREES: f64 = 20.0;
-const MOST_FOCAL_DOUBT: f64 = 0.01;
+const MOST_FOCAL_SIGMA: f64 = 0.01;
 const LEAST_COVERAGE: f64 = 0.35;
 const GOOD_COVERAGE: f64 = 0.7;
 const GOOD_REACH: f64 = 0.75;
@@ -57,12 +51,12 @@ pub struct Calibrated {
     outliers: usize,
     reach: f64,
     tilt_degrees: f64,
-    focal_doubt: f64,
+    focal_sigma: f64,
 }
 
 impl Calibrated {
     /// The corners are fitted as they were seen. `optics` says what will lie before the lenses later.
-    pub fn from_views(views: &[View], board: &Board, eye: Size, optics: &str) -> Result<Self> {
+    pub fn from_views(views: &[BoardView], board: &Board, eye: Size, optics: &str) -> Result<Self> {
         let (views, points) = (distinct(views, eye), board.points());
         ensure!(
             views.len() >= FEWEST_VIEWS,
@@ -84,7 +78,7 @@ impl Calibrated {
             outliers: views.len() - count,
             reach: coverage::reach(&fit.views, 0, &rig).min(coverage::reach(&fit.views, 1, &rig)),
             tilt_degrees: tilts.fold(0.0, f64::max).to_degrees(),
-            focal_doubt: fit.focal_doubt(rms_px),
+            focal_sigma: fit.focal_sigma(rms_px),
         })
     }
 
@@ -117,9 +111,9 @@ impl Calibrated {
             "the board covers only {coverage:.0}% of the picture: take it to the edges and corners too"
         );
         ensure!(
-            self.focal_doubt <= MOST_FOCAL_DOUBT,
+            self.focal_sigma <= MOST_FOCAL_SIGMA,
             "the focal length is uncertain by {:.1}%: {TILT}",
-            100.0 * self.focal_doubt
+            100.0 * self.focal_sigma
         );
         ensure!(
             self.unused.median_error <= MOST_UNUSED_ERROR,
@@ -140,15 +134,11 @@ impl Calibrated {
     }
 }
 
-fn rms(residuals: &[Pixel]) -> f64 {
-    mean(residuals.iter().map(Pixel::norm_squared)).unwrap_or_default().sqrt()
-}
-
 /// Repeats would pass for independent evidence.
-fn distinct(views: &[View], eye: Size) -> Vec<&View> {
-    let mut kept: Vec<&View> = Vec::new();
+fn distinct(views: &[BoardView], eye: Size) -> Vec<&BoardView> {
+    let mut kept: Vec<&BoardView> = Vec::new();
     for view in views {
-        let moved = |other: &&View| {
+        let moved = |other: &&BoardView| {
             let moves: Vec<_> = view.corners[0].iter().zip(&other.corners[0]).map(|(now, then)| now - then).collect();
             rms(&moves) > LEAST_MOVE * eye.width as f64
         };

@@ -4,7 +4,10 @@ use anyhow::Result;
 use plotters::prelude::*;
 use trepang_vision::geometry::Pixel;
 
-use super::{coverage, fit::Fit, rms};
+use super::{
+    coverage,
+    fit::{Fit, rms},
+};
 use crate::plot::{self, FONT, INK, Panel, WARM};
 
 const EYE_WIDTH: u32 = 620;

@@ -15,7 +15,7 @@ use crate::chessboard::{self, Pattern};
 const MOST_FRAMES: usize = 300;
 
 #[derive(Clone)]
-pub struct View {
+pub struct BoardView {
     pub name: String,
     /// For each eye, row by row.
     pub corners: [Vec<Pixel>; 2],
@@ -57,7 +57,7 @@ pub fn gather(
     eye: Size,
     frames: impl Iterator<Item = usize>,
     pattern: Pattern,
-) -> Result<Vec<View>> {
+) -> Result<Vec<BoardView>> {
     let (mut views, mut others) = (Vec::new(), BTreeMap::<Pattern, usize>::new());
     each_frame(source, eye, frames, |_, name, [left, right]| {
         let mut find = |side: &str, plane: &Plane, diagonal: Pixel| {
@@ -68,7 +68,7 @@ pub fn gather(
         };
         let left = find("left", &left, Pixel::repeat(1.0))?;
         let right = find("right", &right, left[left.len() - 1] - left[0])?;
-        views.push(View { name: name.to_owned(), corners: [left, right] });
+        views.push(BoardView { name: name.to_owned(), corners: [left, right] });
         Ok(())
     });
     others.retain(|other, _| other.corners() >= 12 && *other != pattern);

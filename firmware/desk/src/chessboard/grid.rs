@@ -2,7 +2,7 @@
 
 use trepang_vision::geometry::Pixel;
 
-use super::{Pattern, saddles::Saddle};
+use super::{pattern::Pattern, saddles::Saddle};
 use crate::statistics::quantile;
 
 /// How far from where it is expected a corner may lie, as a share of a square.

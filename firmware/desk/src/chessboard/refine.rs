@@ -3,7 +3,7 @@
 use nalgebra::Matrix2;
 use trepang_vision::geometry::Pixel;
 
-use super::{Pattern, grey::Grey};
+use super::{grey::Grey, pattern::Pattern};
 use crate::statistics::{mean, quantile};
 
 /// In squares. Printed boards often have outer squares of half the width.

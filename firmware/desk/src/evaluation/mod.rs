@@ -3,6 +3,7 @@
 pub mod classes;
 mod coco;
 mod description;
+mod formats;
 mod keypoints;
 pub mod labels;
 mod likeness;

@@ -5,7 +5,7 @@ use std::f64::consts::{PI, TAU};
 use fastrand::Rng;
 use trepang_vision::{geometry::Point, trunk::path_length};
 
-use super::{between, texture::Colour};
+use super::{random::between, texture::Colour};
 
 /// Divides by four and by nineteen, for control points and for reported points.
 pub const AXIS_POINTS: usize = 77;

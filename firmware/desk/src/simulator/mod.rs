@@ -3,6 +3,7 @@
 mod bodies;
 mod export;
 mod formats;
+mod random;
 mod render;
 mod skins;
 mod texture;
@@ -13,7 +14,8 @@ use bodies::{Body, Sphere};
 use fastrand::Rng;
 pub use formats::camera_bytes;
 use nalgebra::{Isometry3, Translation3, UnitQuaternion};
-use render::{Eye, View, Water};
+use random::between;
+use render::{Eye, Scene, Water};
 use texture::{Bed, Colour};
 use trepang_footage::{
     calibration::{Calibration, ZED_MODES},
@@ -32,10 +34,6 @@ const SPEED_MM_S: f64 = 300.0;
 const SIGHT_MM: f64 = 1800.0;
 /// The calibration that the pipeline is given is off by this much in pitch: about half a row.
 const CALIBRATION_ERROR: f64 = 0.0006;
-
-fn between(rng: &mut Rng, low: f64, high: f64) -> f64 {
-    low + (high - low) * rng.f64()
-}
 
 pub struct Dive {
     seed: u64,
@@ -198,8 +196,10 @@ impl Source for Film<'_> {
             for ((eye, image), (pose, gain)) in
                 self.eyes.iter_mut().zip(&mut out.images).zip([(left, 1.0), (right, 0.95)])
             {
-                let (view, grain) =
-                    (View { pose, bodies: &bodies, snow: &snow, bed: &dive.bed, water: &dive.water, gain }, rng.fork());
+                let (view, grain) = (
+                    Scene { pose, bodies: &bodies, snow: &snow, bed: &dive.bed, water: &dive.water, gain },
+                    rng.fork(),
+                );
                 scope.spawn(move || {
                     eye.film(&view, grain, image.reshape(Layout::packed(dive.true_rig.size, Format::Rgb)))
                 });

@@ -8,8 +8,8 @@ use trepang_vision::{
 };
 
 use super::{
-    between,
     bodies::{Body, Sphere},
+    random::between,
     texture::{Bed, Colour, noise},
 };
 
@@ -59,7 +59,7 @@ pub struct Eye {
     hits: Vec<Hit>,
 }
 
-pub struct View<'a> {
+pub struct Scene<'a> {
     /// From the world to this eye.
     pub pose: Isometry3<f64>,
     pub bodies: &'a [&'a Body],
@@ -99,7 +99,7 @@ impl Eye {
         }
     }
 
-    fn cast(&mut self, view: &View, spheres: &[&Sphere]) {
+    fn cast(&mut self, view: &Scene, spheres: &[&Sphere]) {
         let (up, ground) = ((view.pose * Point::z()).cast::<f32>(), view.pose.translation.vector.cast::<f32>());
         self.hits.clear();
         self.hits.extend(self.rays.iter().map(|[origin, direction]| {
@@ -126,7 +126,7 @@ impl Eye {
     }
 
     /// Writes packed RGB.
-    pub fn film(&mut self, view: &View, mut grain: Rng, out: &mut [u8]) {
+    pub fn film(&mut self, view: &Scene, mut grain: Rng, out: &mut [u8]) {
         let spheres: Vec<&Sphere> = view.bodies.iter().flat_map(|body| &body.spheres).chain(view.snow).collect();
         self.cast(view, &spheres);
         let to_world = view.pose.inverse().cast::<f32>();

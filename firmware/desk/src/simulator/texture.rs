@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use nalgebra::Vector3;
 
-use super::between;
+use super::random::between;
 
 pub type Colour = Vector3<f32>;
 

@@ -9,10 +9,12 @@ use anyhow::Result;
 use csv::ByteRecord;
 
 use super::{
-    Animal, Options, Origin, Survey, TABLE, identity,
-    row::{LENGTHS, Row},
+    Animal, Options, Origin, Survey, TABLE,
+    columns::{COLUMNS, LENGTHS},
+    identity,
+    row::Row,
     sheet::{self, Sheet},
-    table::{self, COLUMNS, Table},
+    table::{self, Table},
 };
 
 /// They say which sighting a row is about, so a new value always wins.

@@ -18,7 +18,8 @@ use trepang_vision::{
 
 use super::{
     Animal, FORMAT, History, Options, PICTURES, Survey, Time,
-    identity::{Sighting, bounds},
+    animal::Sighting,
+    identity::bounds,
     pictures,
     sight::{self, Sample},
 };

@@ -8,23 +8,12 @@ use std::{
     collections::{BTreeMap, HashMap, HashSet},
 };
 
-use serde::{Deserialize, Serialize};
 use trepang_vision::geometry::{Bounds, Pixel};
 
-use super::{Animal, Survey};
+use super::{Animal, Survey, animal::Sighting};
 
 /// Boxes in one frame are of one animal from this IoU up. It is high, since two animals that cross have like boxes.
 const LEAST_IOU: f64 = 0.8;
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Sighting {
-    pub frame: String,
-    /// Of the left eye's pixels, for a first sighting whose picture was at hand.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub digest: Option<String>,
-    #[serde(rename = "box")]
-    pub corners: [f64; 4],
-}
 
 pub fn bounds([left, top, right, bottom]: [f64; 4]) -> Bounds {
     Bounds { min: Pixel::new(left, top), max: Pixel::new(right, bottom) }

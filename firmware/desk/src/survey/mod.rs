@@ -3,7 +3,9 @@
 //! `survey.json` is what was measured. `animals.csv` is the person's: the report follows it, and its edits follow
 //! their animals when the dive is measured again.
 
+mod animal;
 mod carry;
+mod columns;
 mod figures;
 mod flags;
 mod folder;
@@ -23,12 +25,11 @@ mod transects;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use animal::{Animal, Origin};
 pub use gather::Gathering;
-use identity::Sighting;
 pub use options::{Options, TransectSize, Weight};
 use serde::{Deserialize, Serialize};
 use time::Time;
-use trepang_footage::stamp::Stamp;
 use trepang_service::recording::Settings;
 
 const FORMAT: u32 = 1;
@@ -36,40 +37,6 @@ const MEASURED: &str = "survey.json";
 const TABLE: &str = "animals.csv";
 const PAGE: &str = "report.html";
 pub const PICTURES: &str = "pictures";
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-struct Animal {
-    track: u32,
-    length_mm: Option<f64>,
-    sigma_mm: Option<f64>,
-    breadth_mm: Option<f64>,
-    views: u32,
-    /// With a space between them.
-    flags: String,
-    /// Of its first sighting.
-    stamp: Stamp,
-    /// The frame that its picture is from, and that picture's file.
-    frame: String,
-    picture: Option<String>,
-    first_sighting: Option<Sighting>,
-    last_sighting: Option<Sighting>,
-    #[serde(skip)]
-    origin: Origin,
-    /// What a person wrote among its flags, other than flags.
-    #[serde(skip)]
-    remark: String,
-}
-
-/// Who says what the table says of an animal.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-enum Origin {
-    #[default]
-    Camera,
-    /// The camera counted it, and a person changed its row.
-    Edited,
-    /// A person added its row.
-    Added,
-}
 
 #[derive(Serialize, Deserialize)]
 pub struct Survey {

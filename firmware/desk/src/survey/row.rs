@@ -5,13 +5,11 @@ use csv::ByteRecord;
 
 use super::{
     Animal, Origin,
+    columns::{COLUMNS, LENGTHS, measured_cell},
     flags::FlagsCell,
     sheet::{self, Sheet},
-    table::{self, COLUMNS},
 };
 
-/// The columns in millimetres.
-pub const LENGTHS: [&str; 3] = ["length_mm", "sigma_mm", "breadth_mm"];
 /// A spreadsheet may write 208.1 as 208.09999999999999.
 const NOISE_MM: f64 = 1e-4;
 const LONGEST_MM: f64 = 1e5;
@@ -47,7 +45,7 @@ impl Row<'_> {
     /// Whether the row is about the camera's animal of its number. A person may reuse the number of one struck out.
     pub fn describes(&self, measured: &Animal, was_struck: bool) -> bool {
         let agrees = |name: &str| {
-            let original = Some(table::measured_cell(measured, name)).filter(|cell| !cell.is_empty())?;
+            let original = Some(measured_cell(measured, name)).filter(|cell| !cell.is_empty())?;
             Some(sheet::is_saved_form(&self.text(name)?, &original))
         };
         let sighting: Vec<_> = ["time_s", "frame"].into_iter().filter_map(agrees).collect();

@@ -1,25 +1,9 @@
 //! Tells a file's dialect from what it holds, and joins the dialects that come as several files.
 
-use std::fmt;
-
 use super::{
-    Array, Calibration, CalibrationError, Entries, Storage, Unit, kalibr, lenses, middlebury, oak, opencv, ros, zed,
+    Array, Calibration, CalibrationError, Entries, Side, Storage, Unit, kalibr, lenses, middlebury, oak, opencv, ros,
+    zed,
 };
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Side {
-    Left,
-    Right,
-}
-
-impl fmt::Display for Side {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.write_str(match self {
-            Self::Left => "left",
-            Self::Right => "right",
-        })
-    }
-}
 
 /// One file: a whole calibration, or a piece of one.
 pub struct Part<'a> {
@@ -95,6 +79,11 @@ impl<'a> Part<'a> {
 }
 
 impl Calibration {
+    /// One file that needs no unit.
+    pub fn parse(text: &str) -> Result<Self, CalibrationError> {
+        Self::join(&[Part::recognise(text)?], None)
+    }
+
     /// `unit` is needed where the files state none, and must agree where they do.
     pub fn join(parts: &[Part], unit: Option<Unit>) -> Result<Self, CalibrationError> {
         use Dialect::*;

@@ -1,6 +1,6 @@
 //! Pairs images that are named by their time, where each camera stamped the same moment a little differently.
 
-use super::pairing::Partners;
+use super::listing::Partners;
 
 /// A time of day to the millisecond has this many digits, and a frame number has fewer.
 const LEAST_DIGITS: usize = 9;

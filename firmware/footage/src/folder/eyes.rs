@@ -7,7 +7,10 @@ use std::{
 
 use anyhow::{Result, bail};
 
-use super::{ImageFile, entries, is_image, sides, subfolders};
+use super::{
+    listing::{ImageFile, entries, is_image, subfolders},
+    sides,
+};
 use crate::calibration::Side;
 
 /// How many folders may lie between the input and an eye's folder, as EuRoC's `mav0` does.

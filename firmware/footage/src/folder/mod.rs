@@ -2,37 +2,19 @@
 
 mod clock;
 mod eyes;
+mod listing;
 mod pairing;
 mod serials;
 pub mod sides;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
+use listing::{IMAGE_ENDINGS, is_image, subfolders};
+pub use listing::{ImageFile, StereoFiles, VIDEO_ENDINGS, entries, has_ending, has_image_ending, some_names};
 use sides::Split;
 
-use crate::{calibration::Side, video};
-
-const IMAGE_ENDINGS: [&str; 8] = ["jpg", "jpeg", "png", "bmp", "tif", "tiff", "pgm", "ppm"];
-const MOST_NAMES_SHOWN: usize = 8;
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct ImageFile {
-    pub name: String,
-    pub path: PathBuf,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct StereoFiles {
-    /// The left eye, or both side by side.
-    pub first: ImageFile,
-    pub right: Option<PathBuf>,
-}
-
-pub fn has_ending(path: &Path, endings: &[&str]) -> bool {
-    let ending = path.extension().unwrap_or_default();
-    endings.iter().any(|known| ending.eq_ignore_ascii_case(known)) && !path.is_dir()
-}
+use crate::calibration::Side;
 
 fn refuse_svo(path: &Path) -> Result<()> {
     ensure!(
@@ -43,39 +25,6 @@ fn refuse_svo(path: &Path) -> Result<()> {
         path.display()
     );
     Ok(())
-}
-
-pub fn entries(folder: &Path) -> Result<Vec<ImageFile>> {
-    let mut found = Vec::new();
-    for entry in folder.read_dir().with_context(|| format!("cannot open the folder {}", folder.display()))? {
-        let entry = entry?;
-        found.push(ImageFile { name: entry.file_name().to_string_lossy().into_owned(), path: entry.path() });
-    }
-    found.retain(|file| !file.name.starts_with('.'));
-    found.sort_by(|a, b| natord::compare_ignore_case(&a.name, &b.name).then_with(|| a.name.cmp(&b.name)));
-    Ok(found)
-}
-
-fn is_image(entry: &ImageFile) -> bool {
-    has_image_ending(&entry.path)
-}
-
-pub fn has_image_ending(path: &Path) -> bool {
-    has_ending(path, &IMAGE_ENDINGS)
-}
-
-fn subfolders(entries: &[ImageFile]) -> Vec<ImageFile> {
-    entries.iter().filter(|entry| entry.path.is_dir()).cloned().collect()
-}
-
-/// The first few names, for a message.
-pub fn some_names(entries: &[ImageFile]) -> String {
-    let names: Vec<_> = entries.iter().take(MOST_NAMES_SHOWN).map(|entry| entry.name.as_str()).collect();
-    match entries.len() {
-        0 => "nothing".to_owned(),
-        1..=MOST_NAMES_SHOWN => names.join(", "),
-        count => format!("{} and {} more", names.join(", "), count - MOST_NAMES_SHOWN),
-    }
 }
 
 /// One file, or a folder's images in natural order: `2.jpg` comes before `10.jpg`.
@@ -96,7 +45,7 @@ pub fn images(path: &Path) -> Result<Vec<ImageFile>> {
 fn why_no_images(folder: &Path, others: &[ImageFile]) -> Result<String> {
     for other in others {
         refuse_svo(&other.path)?;
-        ensure!(!has_ending(&other.path, &video::ENDINGS), "name a video itself, such as {}", other.path.display());
+        ensure!(!has_ending(&other.path, &VIDEO_ENDINGS), "name a video itself, such as {}", other.path.display());
     }
     Ok(format!("{} holds no images ({}); it holds {}", folder.display(), IMAGE_ENDINGS.join(", "), some_names(others)))
 }

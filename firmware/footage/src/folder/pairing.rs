@@ -4,13 +4,14 @@ use std::collections::{HashMap, HashSet};
 
 use anyhow::{Result, bail};
 
-use super::{ImageFile, StereoFiles, clock, serials};
+use super::{
+    clock,
+    listing::{ImageFile, Partners, StereoFiles},
+    serials,
+};
 
 /// Past this many, the images that lack the other eye are counted and not named.
 const MOST_WARNINGS: usize = 20;
-
-/// For each left image, the index of its right one.
-pub type Partners = Vec<Option<usize>>;
 
 /// `key` gives what is left of a file's name without its side and its ending.
 pub fn pair(lefts: &[ImageFile], rights: &[ImageFile], key: impl Fn(&str) -> String) -> Result<Vec<StereoFiles>> {

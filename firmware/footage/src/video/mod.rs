@@ -23,7 +23,6 @@ use crate::{
     folder,
 };
 
-pub const ENDINGS: [&str; 6] = ["mp4", "m4v", "mov", "mkv", "webm", "avi"];
 const NOT_INSTALLED: &str = "video needs the ffmpeg and ffprobe programs: install the ffmpeg package";
 
 pub struct Video {
@@ -38,7 +37,7 @@ pub struct Video {
 
 impl Video {
     pub fn is_at(path: &Path) -> bool {
-        folder::has_ending(path, &ENDINGS)
+        folder::has_ending(path, &folder::VIDEO_ENDINGS)
     }
 
     pub fn open(path: &Path) -> Result<Self> {

@@ -85,6 +85,9 @@ impl<P: Port> Line<P> {
     pub fn write_pending(&mut self) -> Result<bool, P::Error> {
         while !self.is_idle() && self.port.write_ready()? {
             let taken = self.port.write(&self.pending)?;
+            if taken == 0 {
+                break;
+            }
             self.pending.drain(..taken);
         }
         if self.now_s - self.begun_s > BLOCKED_AFTER_S && !self.is_idle() {
@@ -98,6 +101,7 @@ impl<P: Port> Line<P> {
         let packet = Packet { sequence: self.sequence, message };
         self.codec.encode(&Outgoing { packet, is_repeat, now_s: self.now_s }, &mut self.pending);
         self.credit -= self.pending.len() as f64;
-        (self.sequence, self.begun_s) = (self.sequence.wrapping_add(1), self.now_s);
+        self.sequence = self.sequence.wrapping_add(1);
+        self.begun_s = self.now_s;
     }
 }

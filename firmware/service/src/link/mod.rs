@@ -7,6 +7,7 @@ mod line;
 mod mavlink;
 mod mounting;
 mod port;
+mod whereabouts;
 
 use std::time::{Duration, Instant};
 
@@ -16,9 +17,9 @@ use line::Line;
 pub use line::Port;
 pub use mounting::Mounting;
 pub use port::{Address, Reconnecting};
-use trepang_footage::stamp::Fix;
-use trepang_vision::MAX_ANIMALS;
+use trepang_vision::{MAX_ANIMALS, tracks::Animal};
 use trepang_wire::{Faults, Message, Sighting, State, Status, Tenths, VERSION};
+pub use whereabouts::Whereabouts;
 
 use crate::{
     config::{Config, LinkFormat},
@@ -26,8 +27,6 @@ use crate::{
 };
 
 const STATUS_EVERY_S: f64 = 1.0;
-/// A position older than this no longer says where the vehicle is.
-const FIX_LASTS_S: f64 = 3.0;
 /// At exit, how long the line has to take what is left: 650 animals at 115200 baud.
 const LONGEST_DRAIN: Duration = Duration::from_secs(2);
 
@@ -43,6 +42,7 @@ pub struct Link<P> {
     /// Callers keep the fields that the link cannot know up to date.
     pub status: Status,
     pub orders: Orders,
+    pub whereabouts: Whereabouts,
     next_status_s: f64,
     /// Frames since the last status, and when that was.
     frames: (u32, f64),
@@ -50,11 +50,7 @@ pub struct Link<P> {
     /// When full, the oldest is dropped and counted.
     sightings: Deque<Sighting, MAX_ANIMALS>,
     animals: Unacknowledged,
-    /// When each of the latest transects began. When full, the oldest is forgotten.
-    transects: Deque<(f64, u16), 16>,
     time_request: Option<u64>,
-    /// The vehicle's latest position, and when it came.
-    fix: Option<(Fix, f64)>,
     mounting: Option<Mounting>,
     total_length: f64,
 }
@@ -65,7 +61,8 @@ impl Link<Reconnecting> {
         /// The usual vehicle, and the last of the ids for an onboard computer, since BlueOS has the first.
         const MAVLINK_IDS: (u8, u8) = (1, 194);
         let mut link = Self::new(Reconnecting::default(), config.link.baud.get(), boot_id);
-        (link.mounting, link.status.vehicle_frame) = (config.mounting, config.mounting.is_some());
+        link.mounting = config.mounting;
+        link.status.vehicle_frame = config.mounting.is_some();
         let (system, component) = (
             config.link.system_id.map_or(MAVLINK_IDS.0, Into::into),
             config.link.component_id.map_or(MAVLINK_IDS.1, Into::into),
@@ -90,9 +87,8 @@ impl<P: Port> Link<P> {
             next_sightings_s: 0.0,
             sightings: Deque::new(),
             animals: Unacknowledged::new(),
-            transects: Deque::new(),
+            whereabouts: Whereabouts::default(),
             time_request: None,
-            fix: None,
             mounting: None,
             total_length: 0.0,
         }
@@ -102,17 +98,14 @@ impl<P: Port> Link<P> {
         &mut self.line.port
     }
 
-    /// The transect that the vehicle was on at a recent time.
-    pub fn transect(&self, time_s: f64) -> u16 {
-        self.transects.iter().rfind(|(began_s, _)| *began_s <= time_s).map_or(0, |(_, number)| *number)
-    }
-
-    pub fn fix(&self, time_s: f64) -> Option<Fix> {
-        self.fix.filter(|(_, came_s)| (time_s - came_s).abs() <= FIX_LASTS_S).map(|(fix, _)| fix)
-    }
-
     /// Queues a frame's results.
     pub fn publish(&mut self, report: &Report) {
+        self.publish_sightings(report);
+        self.publish_animals(&report.animals);
+    }
+
+    /// Counts a frame, and queues its sightings if the controller's rate allows.
+    pub fn publish_sightings(&mut self, report: &Report) {
         self.frames.0 = self.frames.0.saturating_add(1);
         self.status.faults |= report.faults;
         self.status.over_capacity = report.over_capacity;
@@ -127,17 +120,16 @@ impl<P: Port> Link<P> {
                 self.sightings.push_back(convert::sighting(report.time_s, sighting, self.mounting.as_ref())).ok();
             }
         }
-        self.publish_animals(report);
     }
 
-    /// Queues only the records of tracks that ended.
-    pub fn publish_animals(&mut self, report: &Report) {
-        for animal in &report.animals {
-            let record = convert::animal(self.status.boot_id, self.transect(animal.first_seen_s), animal);
+    /// Queues the records of tracks that ended.
+    pub fn publish_animals(&mut self, animals: &[Animal]) {
+        for animal in animals {
+            let record = convert::animal(self.status.boot_id, self.whereabouts.transect(animal.first_seen_s), animal);
             self.status.animals = self.status.animals.saturating_add(1);
             if let Some(length) = record.length_mm.get() {
-                (self.status.measured, self.total_length) =
-                    (self.status.measured.saturating_add(1), self.total_length + length);
+                self.status.measured = self.status.measured.saturating_add(1);
+                self.total_length += length;
                 self.status.mean_length_mm = Tenths::new(Some(self.total_length / f64::from(self.status.measured)));
             }
             self.status.packets_dropped = self.status.packets_dropped.saturating_add(self.animals.add(record));
@@ -155,7 +147,9 @@ impl<P: Port> Link<P> {
         while let Some(message) = self.line.receive()? {
             self.obey(message, now_s);
         }
-        self.fix = self.line.codec.take_fix().map(|fix| (fix, now_s)).or(self.fix);
+        if let Some(fix) = self.line.codec.take_fix() {
+            self.whereabouts.set_fix(fix, now_s);
+        }
         self.line.earn(now_s);
         while self.line.is_free()? {
             let Some((message, is_repeat)) = self.next_message(now_s) else { break };
@@ -170,10 +164,7 @@ impl<P: Port> Link<P> {
             Message::Start | Message::Stop => self.orders.measuring = message == Message::Start,
             Message::Rate { per_second } => self.orders.sightings_per_second = per_second,
             Message::Transect { number } if number != self.status.transect => {
-                if self.transects.is_full() {
-                    self.transects.pop_front();
-                }
-                self.transects.push_back((now_s, number)).ok();
+                self.whereabouts.begin_transect(number, now_s);
                 self.status.transect = number;
             }
             Message::Acknowledge { boot_id, track } if boot_id == self.status.boot_id => {

@@ -123,7 +123,8 @@ impl Cameras {
         for (index, (eye, place)) in self.eyes.iter_mut().zip(places).enumerate().rev() {
             if let Some(buffer) = eye.waiting.get(place) {
                 eye.camera.copy(buffer, &mut out.bytes[index]);
-                (out.time, out.strides[index]) = (buffer.time, eye.camera.stride);
+                out.time = buffer.time;
+                out.strides[index] = eye.camera.stride;
             }
             eye.release(place + 1)?;
         }

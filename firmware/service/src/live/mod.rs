@@ -1,191 +1,166 @@
-//! The service on the vehicle, as three threads.
+//! The service on the vehicle, as four threads.
 //!
-//! Capture keeps the driver's queue empty, so that the frame on offer is always the newest. Measuring
-//! takes that frame through the pipeline and onto the line. The supervisor minds the line, the pins and
-//! the watchdog, and so goes on reporting while an engine builds or the pipeline hangs.
+//! Capture keeps the driver's queue empty, so that the frame on offer is always the newest. Measuring runs the loop
+//! on that frame. The link alone touches the port. The supervisor minds the pins, the heat and the watchdog. So
+//! status goes on flowing while an engine builds or the pipeline hangs, and frames while a port does.
 //! The recorder and the live view, if asked for, have threads of their own that nothing waits for.
 
 pub mod cameras;
+mod capture;
 pub mod feed;
-mod measuring;
+mod link;
+mod newest;
+mod outbox;
+pub mod playback;
 mod recorder;
+mod shared;
 mod signals;
+mod source;
 mod statistics;
+mod status;
 mod supervisor;
 
 use std::{
-    hash::{BuildHasher, RandomState},
     sync::{
-        Arc, Mutex, MutexGuard, PoisonError,
+        Arc,
         atomic::{AtomicBool, Ordering::Relaxed},
     },
-    thread,
-    time::Duration,
+    thread::{self, JoinHandle},
+    time::{Duration, Instant},
 };
 
 use anyhow::{Result, anyhow};
-use feed::{Feed, Newest, RawFrame};
-use jiff::Timestamp;
+use cameras::Cameras;
+use feed::Feed;
+use playback::Playback;
 use recorder::Recorder;
 pub use recorder::free_place;
+use shared::Shared;
 pub use signals::Signals;
+use source::LiveFrames;
+use statistics::FrameCount;
 pub use statistics::Statistics;
 use supervisor::Supervisor;
-use trepang_board::{Systemd, monotonic_time};
-use trepang_footage::stamp::{self, Stamp};
-use trepang_wire::{Faults, State, Status};
+use trepang_board::Systemd;
+use trepang_vision::camera::Rig;
+use trepang_wire::{Faults, State};
 
 use crate::{
     allocations,
-    config::Config,
-    link::{Link, Reconnecting},
-    recording::Models,
+    config::{CameraConfig, Config},
+    measuring::measure,
+    occlusion::Pace,
+    pipeline::Pipeline,
+    recording::{Models, Settings},
     records::StatusRecord,
     trunks::Trunks,
-    view::View,
+    view::LiveView,
 };
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+/// At exit, how long the link has to send what is left. It gives up sooner by itself, unless a driver holds it.
+const LINK_CLOSING: Duration = Duration::from_secs(5);
+
+/// The cameras, or the stored footage that the configuration names in their place.
+pub fn open_feed(config: &CameraConfig) -> Result<Box<dyn Feed>> {
+    Ok(if Playback::is_at(&config.device) { Box::new(Playback::open(config)?) } else { Box::new(Cameras::new(config)) })
 }
 
-/// What the threads tell each other. Times are seconds since the start.
-struct Bulletin {
-    link: Link<Reconnecting>,
-    /// When each loop last came round. Measuring has not until its model is loaded.
-    captured_s: f64,
-    measured_s: Option<f64>,
-    /// When a frame last passed with no fault.
-    sound_frame_s: f64,
-    /// When it was last loading or stopped, and so not expected to see.
-    idle_s: f64,
-    /// The faults of the latest frame or wait, which hold until the next.
-    standing: Faults,
-    /// Animals given their first length and not yet signalled on the pulse pin.
-    pulses: u32,
-    measuring: bool,
-    hot: bool,
-    stalled: bool,
-    /// Frames measured, and when the latest was.
-    frames: (u32, f64),
-    /// See [`Stamp`].
-    stopped_s: f64,
-    frameless_s: f64,
-}
-
-impl Bulletin {
-    fn stamp(&self, time_s: f64, now_s: f64) -> Stamp {
-        let Self { ref link, stopped_s, frameless_s, .. } = *self;
-        // The clock is read each time, since a Jetson's is often set some while after it boots.
-        let utc = stamp::later(Timestamp::now(), time_s - now_s);
-        Stamp { time_s, utc, transect: link.transect(time_s), vehicle: link.fix(time_s), stopped_s, frameless_s }
-    }
-
-    fn status(&self, now_s: f64) -> StatusRecord {
-        let Status { state, faults, provider, frames_dropped, animals, measured, temperature_c, .. } = self.link.status;
-        // The link's own faults pile up for as long as it cannot send them.
-        let mut faults = self.standing | faults & Faults::LINE_BLOCKED;
-        faults.set(Faults::HOT, self.hot);
-        faults.set(Faults::STALLED, self.stalled);
-        StatusRecord {
-            stamp: self.stamp(now_s, now_s),
-            state,
-            faults,
-            provider,
-            frames: self.frames.0,
-            frames_dropped,
-            animals,
-            measured,
-            temperature_c: (temperature_c != Status::NO_TEMPERATURE).then_some(temperature_c),
-            recorder: None,
-        }
-    }
-}
-
-struct Shared {
-    bulletin: Mutex<Bulletin>,
-    newest: Newest,
-    started: Duration,
-    stop: Arc<AtomicBool>,
-    recorder: Option<Recorder>,
-    view: Option<View>,
-}
-
-impl Shared {
-    fn seconds(&self, time: Duration) -> f64 {
-        time.saturating_sub(self.started).as_secs_f64()
-    }
-
-    fn now_s(&self) -> f64 {
-        self.seconds(monotonic_time())
-    }
-}
-
-/// Runs until `stop` is set. `load` may take minutes, and runs on the measuring thread.
+/// Runs until `stop` is set or stored footage ends. `load` may take minutes, and runs on the measuring thread.
 ///
 /// Gives no statistics if it was stopped with that thread still inside the runtime, loading or hung.
 pub fn run(
     config: &Config,
-    feed: impl Feed + 'static,
+    feed: Box<dyn Feed>,
     load: impl FnOnce() -> Result<Trunks> + Send + 'static,
     models: Models,
     systemd: Systemd,
     stop: Arc<AtomicBool>,
 ) -> Result<Option<Statistics>> {
-    let boot_id = RandomState::new().hash_one(()) as u32;
-    let link = Link::configured(config, boot_id);
-    let bulletin = Bulletin {
-        link,
-        captured_s: 0.0,
-        measured_s: None,
-        sound_frame_s: f64::NEG_INFINITY,
-        idle_s: 0.0,
-        standing: Faults::empty(),
-        pulses: 0,
-        measuring: true,
-        hot: false,
-        stalled: false,
-        frames: (0, 0.0),
-        stopped_s: 0.0,
-        frameless_s: 0.0,
-    };
-    let eye = config.camera.eye_size;
-    let recorder = config.recorder.as_ref().map(|own| Recorder::start(own, config, models)).transpose()?;
-    let view = config.view.as_ref().and_then(|view| {
-        View::start(view.address, eye).inspect_err(|error| log::error!("{error:#}; going on without it")).ok()
-    });
-    let (bulletin, newest) = (Mutex::new(bulletin), Newest::new(eye));
-    let shared = Arc::new(Shared { bulletin, newest, started: monotonic_time(), stop, recorder, view });
+    let rig = config.camera.read_rig();
+    let recorder = start_recorder(config, &*feed, rig.as_ref().ok(), models)?;
+    let shared = Arc::new(Shared::new(config.clone(), recorder, start_view(config), stop));
+    let is_stored = feed.stored_rate().is_some();
     let mut supervisor = Supervisor::new(config, systemd);
-    let (for_capture, for_measuring, own_config) = (shared.clone(), shared.clone(), config.clone());
-    thread::Builder::new().name("capture".into()).spawn(move || capture(feed, RawFrame::new(eye), &for_capture))?;
-    let measuring = thread::Builder::new()
-        .name("measuring".into())
-        .spawn(move || measuring::run(&own_config, load, &for_measuring))?;
+    spawn("capture", &shared, move |shared| capture::run(feed, shared))?;
+    let link = spawn("link", &shared, link::run)?;
+    let measuring = spawn("measuring", &shared, move |shared| load_and_measure(rig, load, is_stored, shared))?;
     supervisor.run(&shared, || measuring.is_finished());
+
     shared.stop.store(true, Relaxed);
-    let outcome =
-        measuring.is_finished().then(|| measuring.join().unwrap_or_else(|_| Err(anyhow!("the pipeline failed"))));
-    let mut bulletin = lock(&shared.bulletin);
-    bulletin.link.close(shared.now_s())?;
-    let last = StatusRecord { state: State::Finished, ..bulletin.status(shared.now_s()) };
-    drop(bulletin);
-    shared.recorder.iter().for_each(|recorder| recorder.finish(last));
-    shared.view.iter().for_each(|view| view.finish(last));
-    outcome.transpose()
+    let frames = measuring.is_finished().then(|| measuring.join().unwrap_or(Err(anyhow!("the pipeline failed"))));
+    shared.outbox.close();
+    let latencies = join_within(link, LINK_CLOSING).unwrap_or_default();
+    let last = StatusRecord { state: State::Finished, ..shared.status().record(shared.now_s()) };
+    if let Some(recorder) = &shared.recorder {
+        recorder.finish(last);
+    }
+    if let Some(view) = &shared.view {
+        view.finish(last);
+    }
+    Ok(frames.transpose()?.map(|frames| Statistics::new(frames, latencies)))
 }
 
-fn capture(mut feed: impl Feed, mut frame: RawFrame, shared: &Shared) {
+/// The measuring thread. A calibration or a model that cannot be loaded is a fault in the link's last status.
+fn load_and_measure(
+    rig: Result<Rig>,
+    load: impl FnOnce() -> Result<Trunks>,
+    is_stored: bool,
+    shared: &Shared,
+) -> Result<FrameCount> {
+    let rig = rig.inspect_err(|_| shared.outbox.report(Faults::MISCALIBRATED))?;
+    let trunks = load().inspect_err(|_| shared.outbox.report(Faults::MODEL_FAILED))?;
+    shared.status().provider = trunks.provider();
+    let mut pipeline = Pipeline::new(rig, trunks.checks, Pace::Live)?;
+    let mut source = LiveFrames::new(trunks.finder, is_stored, shared)?;
+    let mut frames = FrameCount::default();
     allocations::watch_this_thread();
-    while !shared.stop.load(Relaxed) {
-        let fault = feed.next(&mut frame).map(|()| shared.newest.put(&mut frame)).err();
-        let bulletin = &mut *lock(&shared.bulletin);
-        bulletin.captured_s = shared.now_s();
-        match fault {
-            Some(Faults::BAD_FRAME) => bulletin.link.drop_frames(1, Faults::BAD_FRAME),
-            Some(fault) if !fault.is_empty() => bulletin.standing = fault,
-            Some(_) => {}
-            None => bulletin.standing -= Faults::CAPTURE,
+    // The link comes first, since the controller is the one sink that cannot wait.
+    measure(
+        &mut source,
+        &mut pipeline,
+        &mut [
+            &mut &shared.outbox,
+            &mut &*shared,
+            &mut shared.view.as_ref(),
+            &mut shared.recorder.as_ref(),
+            &mut frames,
+        ],
+    )?;
+    Ok(frames)
+}
+
+/// Without a rig nothing is measured, so there is nothing to record.
+fn start_recorder(config: &Config, feed: &dyn Feed, rig: Option<&Rig>, models: Models) -> Result<Option<Recorder>> {
+    let (Some(recorder), Some(rig)) = (&config.recorder, rig) else { return Ok(None) };
+    let frames_per_second = feed.stored_rate().unwrap_or(config.camera.fps.get().into());
+    let calibration = config.camera.calibration.display().to_string();
+    // The recorder names the dive, once it knows its number.
+    let mut settings = Settings::new(String::new(), frames_per_second, models, &calibration, rig);
+    settings.configuration = Some(config.text.clone());
+    Recorder::start(recorder, &config.camera, settings).map(Some)
+}
+
+fn start_view(config: &Config) -> Option<LiveView> {
+    let started = LiveView::start(config.view.as_ref()?.address, config.camera.eye_size);
+    started.inspect_err(|error| log::error!("{error:#}; going on without it")).ok()
+}
+
+fn spawn<T: Send + 'static>(
+    name: &str,
+    shared: &Arc<Shared>,
+    work: impl FnOnce(&Shared) -> T + Send + 'static,
+) -> Result<JoinHandle<T>> {
+    let shared = shared.clone();
+    Ok(thread::Builder::new().name(name.into()).spawn(move || work(&shared))?)
+}
+
+fn join_within<T>(thread: JoinHandle<T>, patience: Duration) -> Option<T> {
+    let deadline = Instant::now() + patience;
+    while !thread.is_finished() {
+        if Instant::now() > deadline {
+            return None;
         }
+        thread::sleep(Duration::from_millis(5));
     }
+    thread.join().ok()
 }

@@ -16,17 +16,15 @@ use std::{
 
 use anyhow::{Context, Result};
 use trepang_board::camera::PixelFormat;
-use trepang_footage::stamp::Stamp;
+use trepang_footage::{source::StereoImage, stamp::Stamp};
 use trepang_wire::State;
 
-use super::{
-    feed::{RawFrame, Unpacker},
-    lock,
-};
 use crate::{
-    config::{Config, RecorderConfig},
+    config::{CameraConfig, RecorderConfig},
+    event::{Event, Sink},
     handoff::{End, handoff},
-    recording::{self, Compression, Models, Settings, Writer},
+    lock::lock,
+    recording::{self, Compression, Settings, Writer},
     records::{Losses, StampedFrame, StatusRecord},
     report::Report,
 };
@@ -41,8 +39,9 @@ const LONGEST_DRAIN: Duration = Duration::from_secs(10);
 /// Left free on the disk, for engines and the system's logs.
 const RESERVE_BYTES: u64 = 200_000_000;
 
+#[expect(clippy::large_enum_variant, reason = "boxing an image would allocate in the hot loop")]
 enum Kind {
-    Frame(Stamp, Option<RawFrame>),
+    Frame(Stamp, Option<StereoImage>),
     Animals,
     Status(StatusRecord),
 }
@@ -60,7 +59,7 @@ struct Counts {
 }
 
 pub struct Recorder {
-    spare_frames: End<RawFrame>,
+    spare_images: End<StereoImage>,
     spare_reports: End<Report>,
     queue: End<Entry>,
     counts: Arc<Counts>,
@@ -68,46 +67,49 @@ pub struct Recorder {
 }
 
 impl Recorder {
-    pub fn start(own: &RecorderConfig, config: &Config, models: Models) -> Result<Self> {
-        let ((used_frames, spare_frames), (used_reports, spare_reports)) = (handoff(SPARE_FRAMES), handoff(ENTRIES));
-        (0..SPARE_FRAMES).for_each(|_| _ = used_frames.give(RawFrame::new(config.camera.eye_size)));
-        (0..ENTRIES).for_each(|_| _ = used_reports.give(Report::new()));
-        let ((queue, entries), counts) = (handoff(ENTRIES + 1), Arc::<Counts>::default());
-        let desk = Desk { own: own.clone(), config: config.clone(), used_frames, used_reports, counts: counts.clone() };
+    pub fn start(config: &RecorderConfig, camera: &CameraConfig, settings: Settings) -> Result<Self> {
+        let (used_images, spare_images) = handoff(SPARE_FRAMES);
+        for _ in 0..SPARE_FRAMES {
+            used_images.give(StereoImage::with_room_for(camera.eye_size));
+        }
+        let (used_reports, spare_reports) = handoff(ENTRIES);
+        for _ in 0..ENTRIES {
+            used_reports.give(Report::new());
+        }
+        // The last status brings a report of its own.
+        let (queue, entries) = handoff(ENTRIES + 1);
+        let counts = Arc::<Counts>::default();
+        let worker =
+            Worker { config: config.clone(), format: camera.format, used_images, used_reports, counts: counts.clone() };
         let thread = thread::Builder::new().name("recorder".into()).spawn(move || {
             rustix::process::nice(NICENESS).ok();
-            if let Err(error) = desk.record(entries, models) {
+            if let Err(error) = worker.record(entries, settings) {
                 log::error!("recorder: {error:#}");
-                lock(&desk.counts.losses).stopped = true;
+                lock(&worker.counts.losses).stopped = true;
             }
         })?;
-        Ok(Self { spare_frames, spare_reports, queue, counts, thread })
-    }
-
-    /// Leaves `raw` with spare memory in exchange, so no pixel is copied.
-    pub fn frame(&self, stamp: Stamp, report: &Report, raw: &mut RawFrame) {
-        self.give(Some(report), || {
-            Kind::Frame(stamp, self.spare_frames.take_now().map(|spare| std::mem::replace(raw, spare)))
-        });
-    }
-
-    pub fn animals(&self, report: &Report) {
-        if !report.animals.is_empty() {
-            self.give(Some(report), || Kind::Animals);
-        }
+        Ok(Self { spare_images, spare_reports, queue, counts, thread })
     }
 
     pub fn status(&self, status: StatusRecord) {
-        self.give(None, || Kind::Status(status));
+        if let Some(report) = self.spare_report() {
+            self.queue.give(Entry { kind: Kind::Status(status), report });
+        }
     }
 
-    fn give(&self, results: Option<&Report>, kind: impl FnOnce() -> Kind) {
-        let Some(mut report) = self.spare_reports.take_now() else {
+    /// Counts the entry as refused if there is none.
+    fn spare_report(&self) -> Option<Report> {
+        let spare = self.spare_reports.take_now();
+        if spare.is_none() {
             self.counts.refused.fetch_add(1, Relaxed);
-            return;
-        };
-        results.into_iter().for_each(|results| report.copy_from(results));
-        self.queue.give(Entry { kind: kind(), report });
+        }
+        spare
+    }
+
+    fn copy_of(&self, image: &StereoImage) -> Option<StereoImage> {
+        let mut spare = self.spare_images.take_now()?;
+        spare.copy_for_recording(image);
+        Some(spare)
     }
 
     pub fn losses(&self) -> Losses {
@@ -125,36 +127,52 @@ impl Recorder {
     }
 }
 
+impl Sink for &Recorder {
+    fn accept(&mut self, event: Event) -> Result<()> {
+        let has_news = matches!(event, Event::Frame { .. }) || !event.animals().is_empty();
+        if has_news
+            && let Some(results) = event.report()
+            && let Some(mut report) = self.spare_report()
+        {
+            report.copy_from(results);
+            let kind = match event {
+                Event::Frame { frame, .. } => Kind::Frame(frame.stamp, self.copy_of(frame.image)),
+                _ => Kind::Animals,
+            };
+            self.queue.give(Entry { kind, report });
+        }
+        Ok(())
+    }
+}
+
 /// The recorder's thread.
-struct Desk {
-    own: RecorderConfig,
-    config: Config,
-    used_frames: End<RawFrame>,
+struct Worker {
+    config: RecorderConfig,
+    format: PixelFormat,
+    used_images: End<StereoImage>,
     used_reports: End<Report>,
     counts: Arc<Counts>,
 }
 
-impl Desk {
-    fn record(&self, mut entries: End<Entry>, models: Models) -> Result<()> {
-        let camera = &self.config.camera;
+impl Worker {
+    fn record(&self, mut entries: End<Entry>, settings: Settings) -> Result<()> {
         let Some(first) = entries.next() else { return Ok(()) };
         let mut writer = match first.kind {
             Kind::Status(StatusRecord { state: State::Finished, .. }) | Kind::Animals => return Ok(()),
-            Kind::Status(StatusRecord { stamp, .. }) | Kind::Frame(stamp, _) => self.create(models, stamp)?,
+            Kind::Status(StatusRecord { stamp, .. }) | Kind::Frame(stamp, _) => self.create(settings, stamp)?,
         };
-        let (mut unpacker, mut compression) =
-            (Unpacker::new(camera)?, Compression::new(camera.format, self.own.quality.get())?);
-        let mut files = |raw: &RawFrame| match camera.format {
-            PixelFormat::Mjpeg => Some(raw.bytes[..1 + usize::from(camera.right_device.is_some())].to_vec()),
-            _ => unpacker.eyes(raw)?.iter().map(|eye| compression.jpeg(eye).ok()).collect(),
-        };
+        let mut compression = Compression::new(self.format, self.config.quality.get())?;
         for Entry { kind, report } in [first].into_iter().chain(entries) {
-            writer.losses.results_dropped =
-                writer.losses.results_dropped.saturating_add(self.counts.refused.swap(0, Relaxed));
+            let refused = self.counts.refused.swap(0, Relaxed);
+            writer.losses.results_dropped = writer.losses.results_dropped.saturating_add(refused);
             match kind {
-                Kind::Frame(stamp, raw) => {
-                    let pictures = raw.as_ref().filter(|_| writer.takes_pictures()).and_then(&mut files);
-                    raw.map(|raw| self.used_frames.give(raw));
+                Kind::Frame(stamp, image) => {
+                    let wanted = image.as_ref().filter(|_| writer.takes_pictures());
+                    let pictures = wanted.and_then(|image| compression.files(image).ok());
+                    // Before the disk is touched, which may take long.
+                    if let Some(image) = image {
+                        self.used_images.give(image);
+                    }
                     let frame = StampedFrame::new(writer.frames.to_string(), stamp, report.faults, &report.sightings);
                     writer.frame(&frame, pictures.as_deref());
                     writer.animals(report.time_s, &report.animals);
@@ -173,14 +191,13 @@ impl Desk {
         Ok(())
     }
 
-    fn create(&self, models: Models, first: Stamp) -> Result<Writer> {
-        let (camera, folder) = (&self.config.camera, &self.own.folder);
-        let (number, room) = free_place(&self.own).with_context(|| format!("cannot record in {}", folder.display()))?;
+    fn create(&self, mut settings: Settings, first: Stamp) -> Result<Writer> {
+        let folder = &self.config.folder;
+        let (number, room) =
+            free_place(&self.config).with_context(|| format!("cannot record in {}", folder.display()))?;
         // The number keeps dives in order when the clock is wrong.
-        let name = format!("dive-{number:04}-{}", first.utc.unwrap_or_default().strftime("%Y%m%dT%H%M%SZ"));
-        let (path, calibration) = (folder.join(format!("{name}.mcap")), camera.calibration.display().to_string());
-        let mut settings = Settings::new(name, camera.fps.get().into(), models, &calibration, &camera.read_rig()?);
-        settings.configuration = Some(self.config.text.clone());
+        settings.input = format!("dive-{number:04}-{}", first.utc.unwrap_or_default().strftime("%Y%m%dT%H%M%SZ"));
+        let path = folder.join(format!("{}.mcap", settings.input));
         let writer = Writer::create(&path, &settings, None, room, first)?;
         log::info!("recorder: writing {}, with room for {:.1} GB", path.display(), room as f64 / 1e9);
         Ok(writer)

@@ -9,12 +9,15 @@ use image::{
 };
 use trepang_board::camera::PixelFormat;
 use trepang_footage::source::StereoImage;
-use trepang_vision::{geometry::Size, image::Picture};
+use trepang_vision::{
+    geometry::Size,
+    image::{Format, Picture},
+};
 use turbojpeg::{Compressor, Subsamp, YuvImage};
 
 /// Files that decode to the very pixels of a replayed frame: its own JPEGs, or else PNGs.
 pub fn lossless(frame: &StereoImage) -> Result<Vec<Cow<'_, [u8]>>> {
-    let images = frame.images.iter().zip(&frame.jpegs).take(if frame.side_by_side { 1 } else { 2 });
+    let images = frame.images.iter().zip(&frame.jpegs).take(frame.images_in_use());
     let files = images.map(|(image, jpeg)| {
         if !jpeg.is_empty() {
             return Ok(jpeg.into());
@@ -53,7 +56,16 @@ impl Compression {
         Ok(Self { compressor, subsamp, levels, planes: Vec::new() })
     }
 
-    pub fn jpeg(&mut self, eye: &Picture) -> Result<Vec<u8>> {
+    /// A frame that came from files or from a video is not compressed again.
+    pub fn files(&mut self, frame: &StereoImage) -> Result<Vec<Vec<u8>>> {
+        let is_raw = frame.jpegs[0].is_empty() && frame.images[0].layout().format != Format::Rgb;
+        if is_raw {
+            return frame.eyes()?.iter().map(|eye| self.jpeg(eye)).collect();
+        }
+        Ok(lossless(frame)?.into_iter().map(Cow::into_owned).collect())
+    }
+
+    fn jpeg(&mut self, eye: &Picture) -> Result<Vec<u8>> {
         let (Size { width, height }, cell) = (eye.size(), eye.planes[1].cell);
         let whole_cells = Size::new(width.next_multiple_of(cell.width), height.next_multiple_of(cell.height));
         self.planes.clear();

@@ -3,32 +3,33 @@
 //! There is one shot. The pipeline fills it only if it is free and somebody is watching, and otherwise passes the
 //! frame over. Viewers fetch what was last painted, so a slow one holds up nothing but itself.
 
+mod latest;
 mod server;
 
 use std::{
-    fmt::{Display, Write},
     net::{Ipv4Addr, SocketAddr},
     str::FromStr,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex},
     thread,
     time::{Duration, Instant},
 };
 
 use anyhow::{Context, Result};
 use base64::{Engine, prelude::BASE64_STANDARD};
-use heapless::HistoryBuf;
+use latest::Latest;
 use serde_json::json;
 use server::Server;
 use trepang_footage::stamp::Stamp;
 use trepang_vision::{
     geometry::Size,
-    image::{Image, Picture, Snapshot},
-    tracks::Animal,
+    image::{Image, Snapshot},
 };
 use turbojpeg::{PixelFormat, Subsamp};
 
 use crate::{
+    event::{Event, Sink},
     handoff::{End, handoff},
+    lock::lock,
     records::{StampedFrame, StatusRecord},
     report::Report,
 };
@@ -36,8 +37,6 @@ use crate::{
 const USUAL_PORT: u16 = 8370;
 const QUALITY: i32 = 75;
 const PAINT_EVERY: Duration = Duration::from_millis(60);
-/// With no request for this long, nobody is watching.
-const ATTENTION: Duration = Duration::from_secs(3);
 /// At the end, long enough for a page to ask once more.
 const FAREWELL: Duration = Duration::from_millis(700);
 /// Where cores are short, frames come first.
@@ -62,27 +61,6 @@ impl FromStr for ViewAddress {
     }
 }
 
-/// What viewers are told. It is locked only to copy from it or to it.
-#[derive(Clone, Default)]
-struct Board {
-    status: StatusRecord,
-    /// When full, the oldest is forgotten.
-    animals: HistoryBuf<Animal, 10>,
-    /// A number that rises, and the frame as JSON.
-    painted: (u64, Arc<str>),
-    asked: Option<Instant>,
-}
-
-impl Board {
-    fn is_watched(&self) -> bool {
-        self.asked.is_some_and(|asked| asked.elapsed() < ATTENTION)
-    }
-}
-
-fn lock(board: &Mutex<Board>) -> MutexGuard<'_, Board> {
-    board.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 struct Shot {
     name: String,
     stamp: Stamp,
@@ -90,19 +68,21 @@ struct Shot {
     report: Report,
 }
 
-pub struct View {
-    board: Arc<Mutex<Board>>,
+pub struct LiveView {
+    latest: Arc<Mutex<Latest>>,
     spare: End<Shot>,
     taken: End<Shot>,
     _server: Server,
 }
 
-impl View {
+impl LiveView {
     pub fn start(ViewAddress(address): ViewAddress, eye: Size) -> Result<Self> {
-        let board = Arc::<Mutex<Board>>::default();
+        let latest = Arc::<Mutex<Latest>>::default();
         let server =
-            Server::start(address, &board).with_context(|| format!("cannot serve the live view on {address}"))?;
-        let ([(used, spare), (taken, shots)], painted) = ([(); 2].map(|()| handoff(1)), board.clone());
+            Server::start(address, &latest).with_context(|| format!("cannot serve the live view on {address}"))?;
+        let (used, spare) = handoff(1);
+        let (taken, shots) = handoff::<Shot>(1);
+        let painted = latest.clone();
         let left = Snapshot::with_room_for(eye);
         used.give(Shot { name: String::with_capacity(256), stamp: Stamp::default(), left, report: Report::new() });
         thread::Builder::new().name("view".into()).spawn(move || {
@@ -117,35 +97,41 @@ impl View {
                 used.give(shot);
             }
         })?;
-        Ok(Self { board, spare, taken, _server: server })
+        Ok(Self { latest, spare, taken, _server: server })
     }
 
     /// Neither waits nor allocates.
-    pub fn show(&self, name: impl Display, stamp: Stamp, left: &Picture, report: &Report) {
-        self.add_animals(&report.animals);
-        let is_watched = lock(&self.board).is_watched();
-        if let Some(mut shot) = is_watched.then(|| self.spare.take_now()).flatten() {
+    pub fn show(&self, event: Event) {
+        lock(&self.latest).animals.extend_from_slice(event.animals());
+        let is_watched = lock(&self.latest).is_watched();
+        if is_watched
+            && let Event::Frame { frame, report, .. } = event
+            && let Some(mut shot) = self.spare.take_now()
+        {
             shot.name.clear();
-            write!(shot.name, "{name}").ok();
-            shot.stamp = stamp;
-            shot.left.copy(left);
+            shot.name.push_str(frame.name);
+            shot.stamp = frame.stamp;
+            shot.left.copy(&frame.eyes[0]);
             shot.report.copy_from(report);
             self.taken.give(shot);
         }
     }
 
-    pub fn add_animals(&self, animals: &[Animal]) {
-        lock(&self.board).animals.extend_from_slice(animals);
-    }
-
     pub fn set_status(&self, status: StatusRecord) {
-        lock(&self.board).status = status;
+        lock(&self.latest).status = status;
     }
 
     pub fn finish(&self, last: StatusRecord) {
         self.set_status(last);
-        let is_watched = lock(&self.board).is_watched();
+        let is_watched = lock(&self.latest).is_watched();
         thread::sleep(if is_watched { FAREWELL } else { Duration::ZERO });
+    }
+}
+
+impl Sink for &LiveView {
+    fn accept(&mut self, event: Event) -> Result<()> {
+        self.show(event);
+        Ok(())
     }
 }
 

@@ -12,8 +12,8 @@ use anyhow::{Result, anyhow};
 use serde_json::json;
 use tiny_http::{Header, Method, Request, Response};
 
-use super::{Board, lock};
-use crate::records::AnimalRecord;
+use super::latest::Latest;
+use crate::{lock::lock, records::AnimalRecord};
 
 const PAGE: &str = include_str!("page.html");
 const WORKERS: usize = 4;
@@ -23,7 +23,7 @@ const PATIENCE: Duration = Duration::from_secs(2);
 pub struct Server(Arc<tiny_http::Server>);
 
 impl Server {
-    pub fn start(address: SocketAddr, board: &Arc<Mutex<Board>>) -> Result<Self> {
+    pub fn start(address: SocketAddr, latest: &Arc<Mutex<Latest>>) -> Result<Self> {
         // Connections inherit the listener's timeout, which `std` can set only on a stream.
         let socket = TcpStream::from(OwnedFd::from(TcpListener::bind(address)?));
         socket.set_write_timeout(Some(PATIENCE))?;
@@ -31,8 +31,8 @@ impl Server {
         let listener = TcpListener::from(OwnedFd::from(socket));
         let server = Arc::new(tiny_http::Server::from_listener(listener, None).map_err(|error| anyhow!(error))?);
         for _ in 0..WORKERS {
-            let (server, board) = (server.clone(), board.clone());
-            let serve = move || server.incoming_requests().for_each(|request| answer(request, &board));
+            let (server, latest) = (server.clone(), latest.clone());
+            let serve = move || server.incoming_requests().for_each(|request| answer(request, &latest));
             thread::Builder::new().name("viewer".into()).spawn(serve)?;
         }
         Ok(Self(server))
@@ -45,19 +45,19 @@ impl Drop for Server {
     }
 }
 
-fn answer(request: Request, board: &Mutex<Board>) {
-    let Board { status, animals, painted: (number, frame), .. } = {
-        let board = &mut *lock(board);
-        board.asked = Some(Instant::now());
-        board.clone()
+fn answer(request: Request, latest: &Mutex<Latest>) {
+    let Latest { status, animals, painted: (number, frame), .. } = {
+        let latest = &mut *lock(latest);
+        latest.asked = Some(Instant::now());
+        latest.clone()
     };
     let (path, query) = request.url().split_once('?').unwrap_or((request.url(), ""));
     let (code, kind, body) = match path {
         _ if !matches!(request.method(), Method::Get | Method::Head) => (405, "text/plain", "read-only\n".into()),
         "/" => (200, "text/html; charset=utf-8", PAGE.into()),
         "/status" => {
-            let latest: Vec<_> = animals.oldest_ordered().map(AnimalRecord::from).collect();
-            (200, "application/json", json!({"status": status, "latest": latest}).to_string())
+            let animals: Vec<_> = animals.oldest_ordered().map(AnimalRecord::from).collect();
+            (200, "application/json", json!({"status": status, "latest": animals}).to_string())
         }
         "/frame" if number == 0 || query == format!("after={number}") => (204, "text/plain", String::new()),
         "/frame" => (200, "application/json", frame.to_string()),

@@ -4,13 +4,11 @@ mod seam;
 mod steps;
 
 use seam::Seam;
-use steps::{Direction, LINES, Look, rows};
+use steps::{BLACK, Direction, LINES, Look, rows};
 use trepang_wire::Faults;
 
 use crate::{camera::Rig, image::Plane, stereo::Probes};
 
-/// Video's black.
-const BLACK: f32 = 16.0;
 /// An eye with less than this share of the other's light is dark.
 const LEAST_LIGHT: f32 = 0.2;
 /// A baseline with more than this share of its length up or down the picture makes a slip that way change lengths.

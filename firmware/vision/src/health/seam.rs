@@ -1,9 +1,6 @@
 //! A frame that slipped and wrapped round has a cut right across it, one pixel sharp, where its edges now meet.
 
-use super::{
-    BLACK,
-    steps::{Direction, LINES, Look, Steps},
-};
+use super::steps::{BLACK, Direction, LINES, Look, Steps};
 use crate::{camera::Rig, image::Plane};
 
 /// How many times its neighbours a step must be to pass for a cut: in one eye, in both at the same place, and where

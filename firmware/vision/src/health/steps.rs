@@ -4,6 +4,8 @@ use std::hash::{DefaultHasher, Hasher};
 
 use crate::{geometry::Size, image::Plane, simd::widest};
 
+/// Video's black.
+pub const BLACK: f32 = 16.0;
 /// The lines that are looked at lie in this many bands.
 const BANDS: usize = 4;
 pub const LINES: usize = 12 * BANDS;

@@ -1,6 +1,6 @@
 //! What a format's three planes mean.
 
-use super::Format;
+use super::layout::Format;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Colours {

@@ -1,9 +1,11 @@
 //! Views of pixels in the layout that a camera or decoder left them in, so that nothing is converted whole.
 
 mod colours;
+mod layout;
 mod snapshot;
 
 use colours::Colours;
+pub use layout::{Format, Layout};
 pub use snapshot::Snapshot;
 
 use crate::{
@@ -13,52 +15,6 @@ use crate::{
 
 pub(crate) const FRACTION_BITS: u32 = 14;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Format {
-    #[default]
-    Grey,
-    Rgb,
-    /// Three full-range YCbCr planes as in a JPEG, each chroma sample covering this many pixels.
-    Planar(Size),
-    /// The last three are video-range YCbCr, as cameras send it.
-    Yuyv,
-    Uyvy,
-    Nv12,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Layout {
-    pub size: Size,
-    pub format: Format,
-    /// Bytes from one row of the first plane to the next.
-    pub stride: usize,
-}
-
-impl Layout {
-    /// Rows with no more padding than the format needs.
-    pub fn packed(size: Size, format: Format) -> Self {
-        let stride = match format {
-            Format::Grey => size.width,
-            Format::Rgb => 3 * size.width,
-            Format::Yuyv | Format::Uyvy => 2 * size.width.next_multiple_of(2),
-            Format::Nv12 => size.width.next_multiple_of(2),
-            Format::Planar(cell) => size.width.next_multiple_of(cell.width),
-        };
-        Self { size, format, stride }
-    }
-
-    pub fn bytes(&self) -> usize {
-        match self.format {
-            Format::Planar(cell) => {
-                let luma = self.stride * self.size.height.next_multiple_of(cell.height);
-                luma + 2 * (luma / cell.area())
-            }
-            Format::Nv12 => self.stride * (self.size.height + self.size.height.div_ceil(2)),
-            _ => self.stride * self.size.height,
-        }
-    }
-}
-
 /// Owned pixels, whose memory is reused from frame to frame.
 #[derive(Clone, Debug, Default)]
 pub struct Image {
@@ -67,6 +23,22 @@ pub struct Image {
 }
 
 impl Image {
+    pub fn with_capacity(bytes: usize) -> Self {
+        Self { bytes: Vec::with_capacity(bytes), ..Self::default() }
+    }
+
+    /// Takes `bytes` as its pixels, and leaves its old memory in their place.
+    pub fn exchange(&mut self, bytes: &mut Vec<u8>, layout: Layout) {
+        self.layout = layout;
+        std::mem::swap(&mut self.bytes, bytes);
+    }
+
+    /// Allocates only to grow.
+    pub fn copy_from(&mut self, other: &Self) {
+        self.layout = other.layout;
+        self.bytes.clone_from(&other.bytes);
+    }
+
     /// Takes on a layout and gives its bytes to fill. Allocates only to grow.
     pub fn reshape(&mut self, layout: Layout) -> &mut [u8] {
         self.layout = layout;

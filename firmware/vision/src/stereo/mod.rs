@@ -1,6 +1,7 @@
 //! Measures one trunk: finds it in the right eye, fits one smooth 3D curve, and takes its arc length.
 
 mod align;
+mod limits;
 mod overhang;
 mod patch;
 mod probes;
@@ -11,6 +12,7 @@ mod search;
 mod strip;
 
 use align::{Aligner, Mismatch};
+use limits::LARGEST_WINDOW;
 use patch::Patch;
 pub(crate) use probes::Probes;
 use profile::{Column, Evidence, Prior, Profile, UNKNOWN};
@@ -18,7 +20,7 @@ use rectify::FlatEye;
 pub use relief::RELIEF_SHAPE;
 use search::Search;
 pub use strip::Disparities;
-use strip::{LARGEST_WINDOW, PerStation, STATIONS, Strip};
+use strip::{PerStation, STATIONS, Strip};
 use trepang_wire::Flags;
 
 use crate::{

@@ -1,9 +1,10 @@
 //! Looks just beyond each tip. The bed there should be farther away than the body, and not nearer.
 
 use super::{
+    limits::MOST_SHIFTS,
     patch::Patch,
     search::correlate,
-    strip::{MOST_SHIFTS, PerStation, STATIONS, Strip},
+    strip::{PerStation, STATIONS, Strip},
 };
 
 /// Half a window's side, in cells of two samples.

@@ -1,6 +1,6 @@
 //! A small floating-point picture in memory that is reserved once.
 
-use super::strip::LARGEST_WINDOW;
+use super::limits::LARGEST_WINDOW;
 use crate::{
     geometry::Size,
     simd::{LANES, widest},

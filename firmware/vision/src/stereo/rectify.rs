@@ -9,7 +9,7 @@ use std::ops::Range;
 
 use nalgebra::Rotation3;
 
-use super::{patch::Patch, strip::LARGEST_WINDOW};
+use super::{limits::LARGEST_WINDOW, patch::Patch};
 use crate::{
     camera::{Camera, Rig},
     geometry::{Pixel, Point, Size},

@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use super::{Measurement, Stereo, patch::Patch, rectify::Window, strip::LARGEST_WINDOW};
+use super::{Measurement, Stereo, limits::LARGEST_WINDOW, patch::Patch, rectify::Window};
 use crate::{
     correction::{Course, extended},
     geometry::{Bounds, Pixel, Size},

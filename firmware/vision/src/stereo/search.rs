@@ -1,8 +1,9 @@
 //! Finds the trunk in the right eye to the nearest two samples, over the whole range of depth.
 
 use super::{
+    limits::MOST_SHIFTS,
     patch::Patch,
-    strip::{MOST_SHIFTS, PerStation, STATIONS, Strip},
+    strip::{PerStation, STATIONS, Strip},
 };
 use crate::simd::{LANES, add, lanes, widest};
 

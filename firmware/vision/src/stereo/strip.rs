@@ -2,7 +2,10 @@
 
 use std::ops::Range;
 
-use super::rectify::{FlatEye, Window};
+use super::{
+    limits::{LONGEST_SIDE, MARGIN, MOST_SHIFTS},
+    rectify::{FlatEye, Window},
+};
 use crate::{
     geometry::{Bounds, Pixel, Size},
     trunk::{Trunk, path_length},
@@ -11,12 +14,6 @@ use crate::{
 pub const STATIONS: usize = 24;
 pub type PerStation<T> = [T; STATIONS];
 
-/// Larger animals are sampled more coarsely, so that the cost of one has a ceiling.
-const LONGEST_SIDE: f64 = 176.0;
-pub const MOST_SHIFTS: usize = 640;
-/// Room around the body for windows, gradients and row error.
-const MARGIN: f64 = 12.0;
-pub const LARGEST_WINDOW: Size = Size::new(Strip::SIDE + MOST_SHIFTS, Strip::SIDE);
 /// The largest disparity searched, over the focal length: the nearest range is two baselines.
 const NEAREST: f64 = 0.5;
 /// The search starts beyond infinity, so that a distant match is seen to be a peak.
@@ -49,8 +46,6 @@ pub struct Strip {
 }
 
 impl Strip {
-    const SIDE: usize = (LONGEST_SIDE + 2.0 * MARGIN) as usize + 2;
-
     /// Spans every depth, or only those around `near`. `None` if the lens model does not reach the trunk.
     pub fn new(left_eye: &FlatEye, trunk: &Trunk, breadth_px: f64, near: Option<Disparities>) -> Option<Self> {
         let mut flat = trunk.evenly::<STATIONS>();
