@@ -23,7 +23,7 @@ use trepang_service::{
     pipeline::Pipeline,
     replay::Replay,
     sinks::SerialSink,
-    trunks::{Finder, Subjects, Trunks},
+    trunks::{Finder, FoundTrunks, Trunks},
 };
 use trepang_vision::{camera::Rig, geometry::Size, image::Layout};
 
@@ -96,7 +96,7 @@ impl Footage {
             finder: trunks.finder,
             next_index: 0,
             image: StereoImage::default(),
-            detections: Subjects::default(),
+            detections: FoundTrunks::default(),
             decode: &decode,
             failure: None,
         };
@@ -128,7 +128,7 @@ struct OneAtATime<'a> {
     finder: Finder,
     next_index: usize,
     image: StereoImage,
-    detections: Subjects,
+    detections: FoundTrunks,
     /// What the latest frame took to decode.
     decode: &'a Cell<Duration>,
     failure: Option<anyhow::Error>,

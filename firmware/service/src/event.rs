@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use anyhow::Result;
+use trepang_engine::report::{Animal, Report};
 use trepang_footage::{source::StereoImage, stamp::Stamp};
-use trepang_vision::{image::Picture, tracks::Animal};
+use trepang_vision::image::Picture;
 
-use crate::{report::Report, trunks::Subjects};
+use crate::trunks::FoundTrunks;
 
 #[derive(Clone, Copy)]
 pub struct Frame<'a> {
@@ -30,7 +31,7 @@ pub struct Skipped<'a> {
 #[expect(clippy::large_enum_variant, reason = "boxing a frame would allocate in the hot loop")]
 pub enum Input<'a> {
     /// With what the detector found in it.
-    Frame(Frame<'a>, &'a Subjects),
+    Frame(Frame<'a>, &'a FoundTrunks),
     Skipped(Skipped<'a>),
     /// There is no frame for now.
     Idle(Stamp),

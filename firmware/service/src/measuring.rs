@@ -1,11 +1,11 @@
 //! The one loop. `run`, `replay`, `demo` and `bench` differ only in its source, its sinks and the pipeline's pace.
 
 use anyhow::Result;
+use trepang_engine::report::Report;
 
 use crate::{
     event::{Event, FrameSource, Input, Sink, StageTimes},
     pipeline::{self, Pipeline},
-    report::Report,
 };
 
 /// Runs until the source ends or a sink fails, and gives the first failure. No frame allocates here.

@@ -27,7 +27,7 @@ use crate::{
     measuring::measure,
     occlusion::Pace,
     pipeline::Pipeline,
-    trunks::{Finder, Subjects, Trunks},
+    trunks::{Finder, FoundTrunks, Trunks},
 };
 
 /// Besides one for each detector: one being read, one being measured, and one that waits between them.
@@ -75,7 +75,7 @@ struct Slot {
     image: StereoImage,
     /// Why it could not be read.
     failure: Option<String>,
-    detections: Subjects,
+    detections: FoundTrunks,
 }
 
 impl Slot {

@@ -17,14 +17,12 @@ use line::Line;
 pub use line::Port;
 pub use mounting::Mounting;
 pub use port::{Address, Reconnecting};
-use trepang_vision::{MAX_ANIMALS, tracks::Animal};
+use trepang_engine::report::{Animal, Report};
+use trepang_vision::MAX_ANIMALS;
 use trepang_wire::{Faults, Message, Sighting, State, Status, Tenths, VERSION};
 pub use whereabouts::Whereabouts;
 
-use crate::{
-    config::{Config, LinkFormat},
-    report::Report,
-};
+use crate::config::{Config, LinkFormat};
 
 const STATUS_EVERY_S: f64 = 1.0;
 /// At exit, how long the line has to take what is left: 650 animals at 115200 baud.

@@ -9,13 +9,12 @@ use std::{
 };
 
 use anyhow::Result;
-use trepang_vision::tracks::Animal;
+use trepang_engine::report::{Animal, Report};
 use trepang_wire::Faults;
 
 use crate::{
     event::{Event, Sink},
     lock::lock,
-    report::Report,
 };
 
 const REPORTS: usize = 16;

@@ -16,6 +16,7 @@ use std::{
 
 use anyhow::{Context, Result};
 use trepang_board::camera::PixelFormat;
+use trepang_engine::report::Report;
 use trepang_footage::{source::StereoImage, stamp::Stamp};
 use trepang_wire::State;
 
@@ -26,7 +27,6 @@ use crate::{
     lock::lock,
     recording::{self, Compression, Settings, Writer},
     records::{Losses, StampedFrame, StatusRecord},
-    report::Report,
 };
 
 /// At 15 frames a second, a disk may stall for half a second at no cost, and for 15 s at the cost of pictures.

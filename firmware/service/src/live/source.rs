@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     event::{Frame, FrameSource, Input, Skipped},
-    trunks::{Finder, Subjects},
+    trunks::{Finder, FoundTrunks},
 };
 
 /// The longest that the loop waits before it comes round again.
@@ -29,7 +29,7 @@ pub struct LiveFrames<'a> {
     unpacker: Unpacker,
     raw: RawFrame,
     image: StereoImage,
-    detections: Subjects,
+    detections: FoundTrunks,
     frames: usize,
     /// The latest frame's index, as text.
     name: heapless::String<20>,
@@ -52,7 +52,7 @@ impl<'a> LiveFrames<'a> {
             unpacker: Unpacker::new(camera)?,
             raw,
             image: StereoImage::with_room_for(camera.eye_size),
-            detections: Subjects::default(),
+            detections: FoundTrunks::default(),
             frames: 0,
             name: heapless::String::new(),
             latest_frame_s: None,

@@ -1,10 +1,11 @@
 //! How the service is doing, as its threads tell each other. Times are seconds since the start.
 
 use jiff::Timestamp;
+use trepang_engine::report::Report;
 use trepang_footage::stamp::{self, Stamp};
 use trepang_wire::{Faults, Provider, State, Status};
 
-use crate::{link::Whereabouts, records::StatusRecord, report::Report};
+use crate::{link::Whereabouts, records::StatusRecord};
 
 /// A thread that has not come round for this long has stalled.
 const STALLED_AFTER_S: f64 = 3.0;

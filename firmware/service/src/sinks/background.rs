@@ -5,12 +5,12 @@
 use std::thread::{self, JoinHandle};
 
 use anyhow::{Context, Result};
+use trepang_engine::report::Report;
 use trepang_footage::{source::StereoImage, stamp::Stamp};
 
 use crate::{
     event::{Event, Frame, Sink, Skipped, StageTimes},
     handoff::{End, handoff},
-    report::Report,
 };
 
 const COPIES: usize = 2;

@@ -6,7 +6,7 @@ use std::{
 };
 
 use heapless::HistoryBuf;
-use trepang_vision::tracks::Animal;
+use trepang_engine::report::Animal;
 
 use crate::records::StatusRecord;
 

@@ -19,6 +19,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use latest::Latest;
 use serde_json::json;
 use server::Server;
+use trepang_engine::report::Report;
 use trepang_footage::stamp::Stamp;
 use trepang_vision::{
     geometry::Size,
@@ -31,7 +32,6 @@ use crate::{
     handoff::{End, handoff},
     lock::lock,
     records::{StampedFrame, StatusRecord},
-    report::Report,
 };
 
 const USUAL_PORT: u16 = 8370;
