@@ -1,8 +1,8 @@
 //! The records that commands print, and their labels on pictures.
 
 use trepang_desk::overlay::Mark;
+use trepang_engine::report::Sighting;
 pub use trepang_service::records::*;
-use trepang_service::report::Sighting;
 
 /// How a sighting is drawn on an overlay.
 pub fn mark(sighting: &Sighting) -> Mark {

@@ -32,6 +32,7 @@ mod mutations;
 mod occlusion;
 #[path = "../support/onnx.rs"]
 mod onnx;
+mod playback;
 mod providers;
 mod recorded;
 mod recording;

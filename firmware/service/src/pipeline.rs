@@ -47,6 +47,11 @@ impl Pipeline {
         self.times = self.networks.take_times();
     }
 
+    /// At a gap or a stop. Like [`Pipeline::finish`], but a drawn track goes on, since the user says which it is.
+    pub fn interrupt(&mut self, time_s: f64, report: &mut Report) {
+        self.run(Input::Gap { time_s }, report);
+    }
+
     /// Ends every open track. More frames may follow, and nothing is carried over to them.
     pub fn finish(&mut self, time_s: f64, report: &mut Report) {
         self.run(Input::End { time_s }, report);
@@ -58,7 +63,7 @@ impl Pipeline {
     }
 
     /// Steps the engine, and meets its requests until the report is whole.
-    pub fn run(&mut self, input: Input, report: &mut Report) {
+    fn run(&mut self, input: Input, report: &mut Report) {
         let mut requests = self.engine.step(input, &mut self.networks, report);
         let Some(worker) = &mut self.occlusion else { return };
         loop {

@@ -3,15 +3,16 @@
 use std::fmt::{self, Display};
 
 use serde::{Deserialize, Serialize, Serializer};
-use trepang_engine::{fusion::Estimate, report::Animal};
+use trepang_engine::{
+    fusion::Estimate,
+    report::{Animal, Report, Sighting},
+};
 use trepang_footage::stamp::Stamp;
 use trepang_vision::{
     geometry::Bounds,
     trunk::{REPORTED_POINTS, Trunk},
 };
 use trepang_wire::{Faults, Flags, Provider, State};
-
-use crate::report::{Report, Sighting};
 
 pub fn rounded(value: f64, decimals: i32) -> f64 {
     (value * 10_f64.powi(decimals)).round() / 10_f64.powi(decimals)

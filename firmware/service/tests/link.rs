@@ -8,11 +8,8 @@ use std::collections::HashSet;
 
 use controller::Controller;
 use trepang_board::Uart;
-use trepang_engine::report::Animal;
-use trepang_service::{
-    link::Link,
-    report::{Report, Sighting},
-};
+use trepang_engine::report::{Animal, Report, Sighting};
+use trepang_service::link::Link;
 use trepang_vision::{geometry::Pixel, trunk::Trunk};
 use trepang_wire::{Flags, Message};
 

@@ -1,10 +1,9 @@
 //! From the pipeline's results to the wire's fixed-width fields.
 
-use trepang_engine::fusion::Estimate;
+use trepang_engine::{fusion::Estimate, report};
 use trepang_wire::{Animal, Flags, Position, Sighting, Tenths};
 
 use super::Mounting;
-use crate::report;
 
 /// Wraps after 49 days.
 pub fn milliseconds(time_s: f64) -> u32 {

@@ -1,6 +1,8 @@
 //! Measures one trunk: finds it in the right eye, fits one smooth 3D curve, and takes its arc length.
 
 mod align;
+mod capsule;
+mod limits;
 mod overhang;
 mod patch;
 mod probes;
@@ -11,6 +13,7 @@ mod search;
 mod strip;
 
 use align::{Aligner, Mismatch};
+use limits::LARGEST_WINDOW;
 use patch::Patch;
 pub(crate) use probes::Probes;
 use profile::{Column, Evidence, Prior, Profile, UNKNOWN};
@@ -18,7 +21,7 @@ use rectify::FlatEye;
 pub use relief::RELIEF_SHAPE;
 use search::Search;
 pub use strip::Disparities;
-use strip::{LARGEST_WINDOW, PerStation, STATIONS, Strip};
+use strip::{PerStation, STATIONS, Strip};
 use trepang_wire::Flags;
 
 use crate::{
@@ -223,7 +226,8 @@ impl Stereo {
             return refuse(Flags::AMBIGUOUS);
         }
         // A calibration's scale and our model of the body are good to 0.8%, and convergence to half a pixel.
-        let shared_sigma = length * 0.008_f64.hypot(0.5 / (disparities[STATIONS / 2] * strip.left.step));
+        let scale_sigma = length * 0.008_f64.hypot(0.5 / (disparities[STATIONS / 2] * strip.left.step));
+        let shared_sigma = scale_sigma.hypot(capsule::end_sigma(radius, side_on / path_length(&ridge)));
         let is_overhung = radius > 0.0 && overhang::at_either_tip(strip, &self.slopes, disparities);
         Ok(Measurement {
             length,

@@ -2,7 +2,10 @@
 
 use std::ops::Range;
 
-use super::rectify::{FlatEye, Window};
+use super::{
+    limits::{LONGEST_SIDE, MARGIN, MOST_SHIFTS},
+    rectify::{FlatEye, Window},
+};
 use crate::{
     geometry::{Bounds, Pixel, Size},
     trunk::{Trunk, path_length},
@@ -11,20 +14,12 @@ use crate::{
 pub const STATIONS: usize = 24;
 pub type PerStation<T> = [T; STATIONS];
 
-/// Larger animals are sampled more coarsely, so that the cost of one has a ceiling.
-const LONGEST_SIDE: f64 = 176.0;
-pub const MOST_SHIFTS: usize = 640;
-/// Room around the body for windows, gradients and row error.
-const MARGIN: f64 = 12.0;
-pub const LARGEST_WINDOW: Size = Size::new(Strip::SIDE + MOST_SHIFTS, Strip::SIDE);
 /// The largest disparity searched, over the focal length: the nearest range is two baselines.
 const NEAREST: f64 = 0.5;
 /// The search starts beyond infinity, so that a distant match is seen to be a peak.
 const BEYOND_INFINITY: f64 = 4.0;
 /// How far a range may change from one frame to the next, with room to see what overhangs a tip.
 const DRIFT: f64 = 0.12;
-/// A body is a tube with round ends, this much thinner at the tips than in the middle.
-const TAPER: f32 = 0.1;
 
 /// The span of a body's disparities, in pixels of the rectified pair.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -49,8 +44,6 @@ pub struct Strip {
 }
 
 impl Strip {
-    const SIDE: usize = (LONGEST_SIDE + 2.0 * MARGIN) as usize + 2;
-
     /// Spans every depth, or only those around `near`. `None` if the lens model does not reach the trunk.
     pub fn new(left_eye: &FlatEye, trunk: &Trunk, breadth_px: f64, near: Option<Disparities>) -> Option<Self> {
         let mut flat = trunk.evenly::<STATIONS>();
@@ -114,16 +107,6 @@ impl Strip {
     pub fn body(&self) -> std::ops::Range<usize> {
         let tip = ((0.35 * self.radius / self.spacing).ceil() as usize).min(STATIONS / 4);
         tip..STATIONS - tip
-    }
-
-    /// How far behind the ridge's highest line the surface lies, at a distance along the trunk and across it.
-    #[inline]
-    pub fn drop_at(&self, along: f32, across: f32) -> f32 {
-        let (radius, half) = (self.radius as f32, self.length() as f32 / 2.0);
-        let from_middle = (along - half).abs();
-        let past_shoulder = (from_middle - half + radius).max(0.0);
-        let height = (radius * radius - across * across - past_shoulder * past_shoulder).max(0.0).sqrt();
-        radius - height * (1.0 - TAPER * (from_middle / half).powi(2))
     }
 
     /// The rate at which `values` change from station to station.

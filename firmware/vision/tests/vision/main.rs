@@ -6,6 +6,7 @@ mod cameras;
 mod letterbox;
 mod motion;
 mod rigs;
+mod slanted;
 mod slides;
 mod stereo;
 mod trunks;
