@@ -23,7 +23,8 @@ use std::{
 
 use frames::*;
 use serde_json::Value;
-use trepang_service::{allocations, live::feed::RawFrame, recording::Contents};
+use trepang_footage::recording::Contents;
+use trepang_service::{allocations, live::feed::RawFrame};
 use trepang_wire::{Faults, Message, State};
 use vehicle::*;
 use viewer::ask;

@@ -12,12 +12,14 @@ mod onnx;
 mod vehicle;
 
 use std::{
+    fs::File,
     sync::atomic::{AtomicUsize, Ordering::Relaxed},
     thread::sleep,
     time::Duration,
 };
 
 use frames::*;
+use rustix::termios::{Action, tcflow};
 use trepang_wire::{Faults, Message};
 use vehicle::*;
 
@@ -29,6 +31,8 @@ const EVERY_FAULT: Faults =
 const MOST_MEGABYTES: f64 = 400.0;
 /// Of every this many frames, the last tenth has a fault.
 const ROUND: usize = 1000;
+/// Now and then the line takes nothing for this long.
+const BLOCKAGE: Duration = Duration::from_secs(10);
 static OFFERED: AtomicUsize = AtomicUsize::new(0);
 
 fn megabytes(field: &str) -> f64 {
@@ -62,8 +66,13 @@ fn memory_is_flat_over_100_000_frames_with_faults() {
         (0.0, Faults::empty(), Vec::new(), std::collections::BTreeSet::new());
     // A short run goes on until it has had time for each fault.
     while frames < 1.01 * wanted_frames || memory.len() < 110 {
-        // Now and then the controller stops reading for longer than the port can hold.
-        sleep(Duration::from_secs(if memory.len() % 100 == 99 { 20 } else { 1 }));
+        if memory.len() % 100 == 99 {
+            let port = File::options().write(true).open(&vehicle.controller.port).unwrap();
+            tcflow(&port, Action::OOff).unwrap();
+            sleep(BLOCKAGE);
+            tcflow(&port, Action::OOn).unwrap();
+        }
+        sleep(Duration::from_secs(1));
         vehicle.controller.listen(|message| match message {
             Message::Status(status) => {
                 (frames, faults) = (frames + status.frame_rate.get().unwrap_or(0.0), faults | status.faults)

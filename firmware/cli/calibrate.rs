@@ -13,8 +13,7 @@ use trepang_desk::{
     calibration::{Calibrated, views},
     chessboard::{Board, Pattern},
 };
-use trepang_footage::source::Preview;
-use trepang_service::recording;
+use trepang_footage::{recording, source::Preview};
 use trepang_vision::optics::Optics;
 
 use crate::{output, records::rounded, terminal};

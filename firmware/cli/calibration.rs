@@ -3,8 +3,10 @@
 use std::{fmt, path::PathBuf};
 
 use anyhow::{Context, Result};
-use trepang_footage::calibration::{CalibrationError, CalibrationFile, Unit};
-use trepang_service::recording::Settings;
+use trepang_footage::{
+    calibration::{CalibrationError, CalibrationFile, Unit},
+    recording::Settings,
+};
 use trepang_vision::{camera::Rig, optics::Optics};
 
 #[derive(clap::Args)]

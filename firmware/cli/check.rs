@@ -15,8 +15,10 @@ use trepang_desk::{
     },
     chessboard::{Board, Pattern},
 };
-use trepang_footage::source::{Preview, Source};
-use trepang_service::{curves, recording};
+use trepang_footage::{
+    curves, recording,
+    source::{Preview, Source},
+};
 use trepang_vision::{camera::Rig, optics::Optics};
 
 use crate::{calibrate::positive, calibration::CalibrationOptions, output, records::rounded, terminal};

@@ -9,13 +9,12 @@ use trepang_desk::{
     survey::Options,
     tally::{Row, Tally},
 };
+use trepang_footage::{recording::Settings, safekeeping::OutputFolder};
 use trepang_service::{
     event::{Event, Sink},
-    link::Link,
+    link::{Link, packets},
     occlusion::Pace,
-    recording::Settings,
     replay::Replay,
-    safekeeping::{OutputFolder, packets},
     sinks::SerialSink,
 };
 

@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use trepang_desk::overlay::{Mark, Overlays};
+use trepang_footage::safekeeping::OutputFolder;
 use trepang_infer::{Detection, Detector};
-use trepang_service::{safekeeping::OutputFolder, stills::Stills};
+use trepang_service::stills::Stills;
 use trepang_vision::trunk::Trunk;
 
 use crate::{

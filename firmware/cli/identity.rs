@@ -4,10 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::{ArgMatches, Command, parser::ValueSource};
-use trepang_service::{
-    config::Switch,
-    recording::{Identity, Models},
-};
+use trepang_footage::recording::{Identity, Models};
+use trepang_service::config::Switch;
 
 use crate::model::MeasuringOptions;
 

@@ -8,13 +8,12 @@ use std::{
 use anyhow::Result;
 use serde::Serialize;
 use trepang::EMBEDDED;
-use trepang_footage::calibration::{Calibration, CalibrationFile};
-use trepang_infer::ProviderChoice;
-use trepang_service::{
-    config::ModelConfig,
-    models::ModelLoader,
+use trepang_footage::{
+    calibration::{Calibration, CalibrationFile},
     recording::{self, Contents, Settings},
 };
+use trepang_infer::ProviderChoice;
+use trepang_service::{config::ModelConfig, models::ModelLoader};
 use trepang_vision::{
     camera::{Camera, Distortion, Rig},
     geometry::Size,

@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::{Context, Result};
 use serde::Serialize;
-use trepang_service::safekeeping::OutputFolder;
+use trepang_footage::safekeeping::OutputFolder;
 
 use crate::terminal;
 

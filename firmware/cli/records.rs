@@ -2,7 +2,7 @@
 
 use trepang_desk::overlay::Mark;
 use trepang_engine::report::Sighting;
-pub use trepang_service::records::*;
+pub use trepang_footage::records::*;
 
 /// How a sighting is drawn on an overlay.
 pub fn mark(sighting: &Sighting) -> Mark {

@@ -4,15 +4,17 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use trepang_board::Uart;
-use trepang_footage::{clock::USUAL_FRAMES_PER_SECOND, source::Preview};
-use trepang_service::{
+use trepang_footage::{
+    clock::USUAL_FRAMES_PER_SECOND,
     curves,
-    event::Sink,
-    link::Link,
-    occlusion::Pace,
     recording::{self, Contents, Identity, Models, Settings},
+    source::Preview,
+};
+use trepang_service::{
+    event::Sink,
+    link::{Link, packets},
+    occlusion::Pace,
     replay,
-    safekeeping::packets,
     sinks::SerialSink,
     trunks::Trunks,
 };

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use trepang_desk::survey::{Gathering, Options, Survey, TransectSize, Weight};
-use trepang_service::recording::{self, Contents};
+use trepang_footage::recording::{self, Contents};
 
 use crate::terminal;
 

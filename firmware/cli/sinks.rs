@@ -4,10 +4,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
-use trepang_footage::stamp::Stamp;
-use trepang_service::{
+use trepang_footage::{
     recording::{self, Writer},
     safekeeping::{self, OutputFolder},
+    stamp::Stamp,
+};
+use trepang_service::{
     sinks::{Background, RecordingSink, ViewSink},
     view::{LiveView, ViewAddress},
 };

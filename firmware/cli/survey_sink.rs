@@ -7,11 +7,13 @@ use trepang_desk::{
     overlay::{OverlayRate, Overlays},
     survey::{Gathering, Options, PICTURES},
 };
-use trepang_footage::stamp::Stamp;
-use trepang_service::{
-    event::{Event, Sink},
+use trepang_footage::{
     recording::{Contents, Settings},
     safekeeping::OutputFolder,
+    stamp::Stamp,
+};
+use trepang_service::{
+    event::{Event, Sink},
     sinks::{Background, stamped_frame},
 };
 use trepang_wire::Provider;

@@ -9,8 +9,7 @@ use std::{
 use serde_json::{Value, json};
 use tempfile::{TempDir, tempdir};
 use trepang_desk::simulator::OPTICS;
-use trepang_footage::calibration::Calibration;
-use trepang_service::recording::Contents;
+use trepang_footage::{calibration::Calibration, recording::Contents};
 use trepang_wire::{Faults, Message, State};
 
 use crate::{

@@ -10,7 +10,7 @@ use anyhow::Result;
 use mutations::mutations;
 use tempfile::{TempDir, tempdir};
 use trepang_desk::survey::{Gathering, Options, Survey, TransectSize, Weight};
-use trepang_service::recording::Contents;
+use trepang_footage::recording::Contents;
 
 const RECORDING: &[u8] = include_bytes!("../../../tests/recordings/format-1.mcap");
 const TABLE: &str = "\u{feff}Track;length_mm;sigma_mm;breadth_mm;transect;flags;note\r\n\

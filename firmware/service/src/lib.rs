@@ -2,7 +2,6 @@
 
 pub mod allocations;
 pub mod config;
-pub mod curves;
 pub mod event;
 mod handoff;
 mod lanes;
@@ -13,10 +12,7 @@ pub mod measuring;
 pub mod models;
 pub mod occlusion;
 pub mod pipeline;
-pub mod recording;
-pub mod records;
 pub mod replay;
-pub mod safekeeping;
 pub mod sinks;
 pub mod stills;
 pub mod trunks;

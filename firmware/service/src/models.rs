@@ -9,7 +9,10 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use trepang_board::is_jetson;
-use trepang_footage::decode::Jpeg;
+use trepang_footage::{
+    decode::Jpeg,
+    recording::{Identity, Models},
+};
 use trepang_infer::{
     Detector, Loading, Network, ProviderChoice, Refiner, Rescoring, Runtime, SecondLook, Threads, installed_gpu_library,
 };
@@ -19,7 +22,6 @@ use crate::{
     config::{ModelConfig, Switch},
     lock::lock,
     occlusion::{OcclusionModel, Pace},
-    recording::{Identity, Models},
     trunks::{Checks, Trunks},
 };
 

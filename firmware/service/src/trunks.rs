@@ -7,11 +7,12 @@ use trepang_engine::{
     detection::{Candidate, Detection, Detections},
     tracker::CONTINUING_SCORE,
 };
+use trepang_footage::curves::Curve;
 use trepang_infer::{Detector, InferError, Refiner, SecondLook};
 use trepang_vision::image::Picture;
 use trepang_wire::{Faults, Provider};
 
-use crate::{curves::Curve, occlusion::OcclusionModel};
+use crate::occlusion::OcclusionModel;
 
 /// One frame's trunks. Made once and filled again for each frame.
 #[derive(Default)]

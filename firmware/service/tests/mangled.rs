@@ -9,8 +9,8 @@ use std::io::{Cursor, Write};
 use image::{DynamicImage, ImageFormat, RgbImage};
 use mutations::mutations;
 use tempfile::NamedTempFile;
-use trepang_footage::decode::ImageReading;
-use trepang_service::{config::Config, curves};
+use trepang_footage::{curves, decode::ImageReading};
+use trepang_service::config::Config;
 use trepang_vision::image::Image;
 
 const CURVES: &str = r#"{"frames":[{"frame":"a.jpg","animals":[

@@ -1,8 +1,7 @@
 //! Measures things of known size. A knock that turns a lens along the baseline shows in nothing else.
 
 use anyhow::{Result, bail, ensure};
-use trepang_footage::source::Source;
-use trepang_service::curves::Curve;
+use trepang_footage::{curves::Curve, source::Source};
 use trepang_vision::{
     camera::Rig,
     geometry::{Pixel, median},

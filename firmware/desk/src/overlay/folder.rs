@@ -6,7 +6,7 @@ use std::{
 };
 
 use anyhow::{Result, ensure};
-use trepang_service::safekeeping::OutputFolder;
+use trepang_footage::safekeeping::OutputFolder;
 use trepang_vision::image::{Image, Picture};
 
 use super::Mark;

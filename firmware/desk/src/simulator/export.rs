@@ -5,8 +5,10 @@ use std::path::Path;
 use anyhow::Result;
 use nalgebra::{Matrix5, SMatrix};
 use serde_json::{Value, json};
-use trepang_footage::source::{Source, StereoImage};
-use trepang_service::safekeeping::{self, OutputFolder};
+use trepang_footage::{
+    safekeeping::{self, OutputFolder},
+    source::{Source, StereoImage},
+};
 use trepang_vision::{
     geometry::{Bounds, Size},
     trunk::bernstein,

@@ -1,6 +1,6 @@
 //! A `flags` cell, in which a person may have typed flags, or words of their own.
 
-use trepang_service::records::flag_names;
+use trepang_footage::records::flag_names;
 use trepang_wire::Flags;
 
 #[derive(Default)]

@@ -9,8 +9,7 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
-use trepang_footage::text;
-use trepang_service::safekeeping::OutputFolder;
+use trepang_footage::{safekeeping::OutputFolder, text};
 
 use super::{
     FORMAT, MEASURED, Options, PAGE, Survey, TABLE,

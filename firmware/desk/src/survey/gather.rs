@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Result;
 use trepang_engine::report::MAX_TRACKS;
-use trepang_footage::stamp::Stamp;
-use trepang_service::{
+use trepang_footage::{
     recording::Settings,
     records::{AnimalRecord, SightingRecord, StampedFrame},
     safekeeping::OutputFolder,
+    stamp::Stamp,
 };
 use trepang_vision::{
     geometry::{Bounds, Pixel},

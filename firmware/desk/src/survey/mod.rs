@@ -30,7 +30,7 @@ pub use gather::Gathering;
 pub use options::{Options, TransectSize, Weight};
 use serde::{Deserialize, Serialize};
 use time::Time;
-use trepang_service::recording::Settings;
+use trepang_footage::recording::Settings;
 
 const FORMAT: u32 = 1;
 const MEASURED: &str = "survey.json";

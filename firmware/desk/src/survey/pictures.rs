@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::Result;
 use base64::{Engine, prelude::BASE64_STANDARD};
-use trepang_service::{recording::Identity, safekeeping::OutputFolder};
+use trepang_footage::{recording::Identity, safekeeping::OutputFolder};
 
 use super::{Animal, PAGE, PICTURES};
 

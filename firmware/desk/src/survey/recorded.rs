@@ -3,10 +3,11 @@
 use std::path::Path;
 
 use anyhow::Result;
-use trepang_footage::{decode::ImageReading, source::StereoImage};
-use trepang_service::{
+use trepang_footage::{
+    decode::ImageReading,
     recording::{Contents, Entry, Reader},
     safekeeping::OutputFolder,
+    source::StereoImage,
 };
 use trepang_vision::image::Picture;
 

@@ -2,7 +2,7 @@
 //!
 //! Animals are found in the left eye. A fault that spoils only stereo costs their lengths, and not their count.
 
-use trepang_service::{
+use trepang_footage::{
     recording::Identity,
     records::{StampedFrame, fault_names},
 };

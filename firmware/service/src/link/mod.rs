@@ -6,6 +6,7 @@ mod convert;
 mod line;
 mod mavlink;
 mod mounting;
+pub mod packets;
 mod port;
 mod whereabouts;
 

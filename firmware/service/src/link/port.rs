@@ -10,11 +10,8 @@ use std::{
 use embedded_io::{ErrorType, Read, ReadReady, Write, WriteReady};
 use trepang_board::Datagrams;
 
-use super::Port;
-use crate::{
-    config::{LinkConfig, LinkFormat},
-    safekeeping::packets,
-};
+use super::{Port, packets};
+use crate::config::{LinkConfig, LinkFormat};
 
 /// Where ground stations and BlueOS's endpoints listen for MAVLink.
 const MAVLINK_PORT: u16 = 14550;

@@ -42,6 +42,10 @@ use statistics::FrameCount;
 pub use statistics::Statistics;
 use supervisor::Supervisor;
 use trepang_board::Systemd;
+use trepang_footage::{
+    recording::{Models, Settings},
+    records::StatusRecord,
+};
 use trepang_vision::camera::Rig;
 use trepang_wire::{Faults, State};
 
@@ -51,8 +55,6 @@ use crate::{
     measuring::measure,
     occlusion::Pace,
     pipeline::Pipeline,
-    recording::{Models, Settings},
-    records::StatusRecord,
     trunks::Trunks,
     view::LiveView,
 };

@@ -6,6 +6,7 @@ use anyhow::{Context, Result, ensure};
 use trepang_board::monotonic_time;
 use trepang_footage::{
     clock::FootageClock,
+    recording,
     source::{Preview, Source, StereoImage},
     stamp::Stamp,
     video::Video,
@@ -14,7 +15,7 @@ use trepang_vision::geometry::Size;
 use trepang_wire::Faults;
 
 use super::feed::{Feed, RawFrame};
-use crate::{config::CameraConfig, recording};
+use crate::config::CameraConfig;
 
 const PATIENCE_S: f64 = 0.05;
 /// Footage that is this late, because it is slow to read, carries on from where it is and does not hurry.

@@ -15,18 +15,22 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use trepang_board::camera::PixelFormat;
 use trepang_engine::report::Report;
-use trepang_footage::{source::StereoImage, stamp::Stamp};
+use trepang_footage::{
+    recording::{self, Compression, Settings, Writer},
+    records::{Losses, StampedFrame, StatusRecord},
+    source::StereoImage,
+    stamp::Stamp,
+};
+use trepang_vision::image::Format;
 use trepang_wire::State;
 
+use super::feed::raw_format;
 use crate::{
     config::{CameraConfig, RecorderConfig},
     event::{Event, Sink},
     handoff::{End, handoff},
     lock::lock,
-    recording::{self, Compression, Settings, Writer},
-    records::{Losses, StampedFrame, StatusRecord},
 };
 
 /// At 15 frames a second, a disk may stall for half a second at no cost, and for 15 s at the cost of pictures.
@@ -79,8 +83,9 @@ impl Recorder {
         // The last status brings a report of its own.
         let (queue, entries) = handoff(ENTRIES + 1);
         let counts = Arc::<Counts>::default();
-        let worker =
-            Worker { config: config.clone(), format: camera.format, used_images, used_reports, counts: counts.clone() };
+        // MJPEG is kept as it came, so any format will do for it.
+        let format = raw_format(camera.format).unwrap_or_default();
+        let worker = Worker { config: config.clone(), format, used_images, used_reports, counts: counts.clone() };
         let thread = thread::Builder::new().name("recorder".into()).spawn(move || {
             rustix::process::nice(NICENESS).ok();
             if let Err(error) = worker.record(entries, settings) {
@@ -148,7 +153,7 @@ impl Sink for &Recorder {
 /// The recorder's thread.
 struct Worker {
     config: RecorderConfig,
-    format: PixelFormat,
+    format: Format,
     used_images: End<StereoImage>,
     used_reports: End<Report>,
     counts: Arc<Counts>,

@@ -2,10 +2,13 @@
 
 use jiff::Timestamp;
 use trepang_engine::report::Report;
-use trepang_footage::stamp::{self, Stamp};
+use trepang_footage::{
+    records::StatusRecord,
+    stamp::{self, Stamp},
+};
 use trepang_wire::{Faults, Provider, State, Status};
 
-use crate::{link::Whereabouts, records::StatusRecord};
+use crate::link::Whereabouts;
 
 /// A thread that has not come round for this long has stalled.
 const STALLED_AFTER_S: f64 = 3.0;

@@ -3,10 +3,11 @@
 use std::{thread::sleep, time::Duration};
 
 use trepang_board::{Systemd, Thermometer};
+use trepang_footage::records::StatusRecord;
 use trepang_wire::{Faults, State};
 
 use super::{recorder::Recorder, shared::Shared, signals::Signals};
-use crate::{allocations, config::Config, records::StatusRecord};
+use crate::{allocations, config::Config};
 
 const TICK: Duration = Duration::from_millis(10);
 const CHORES_EVERY_S: f64 = 0.5;

@@ -3,14 +3,16 @@
 use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
+use trepang_footage::{
+    recording::{self, Contents, Writer},
+    records::{Losses, StampedFrame, StatusRecord},
+};
 use trepang_wire::{Faults, Provider, State};
 
 use super::status;
 use crate::{
     event::{Event, Sink},
     lock::lock,
-    recording::{self, Contents, Writer},
-    records::{Losses, StampedFrame, StatusRecord},
 };
 
 /// What the recording has left out so far, for the live view to show.

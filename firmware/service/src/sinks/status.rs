@@ -1,8 +1,9 @@
 //! A replay's status, which is counted from its events.
 
+use trepang_footage::records::StatusRecord;
 use trepang_wire::{Faults, Provider, State};
 
-use crate::{event::Event, records::StatusRecord};
+use crate::event::Event;
 
 pub fn first(provider: Provider) -> StatusRecord {
     StatusRecord { state: State::Measuring, provider, ..StatusRecord::default() }

@@ -6,13 +6,13 @@ use std::{
 };
 
 use anyhow::Result;
+use trepang_footage::records::StatusRecord;
 use trepang_wire::Provider;
 
 use super::{SharedLosses, status};
 use crate::{
     event::{Event, Sink},
     lock::lock,
-    records::StatusRecord,
     view::LiveView,
 };
 

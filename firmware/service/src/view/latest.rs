@@ -7,8 +7,7 @@ use std::{
 
 use heapless::HistoryBuf;
 use trepang_engine::report::Animal;
-
-use crate::records::StatusRecord;
+use trepang_footage::records::StatusRecord;
 
 /// With no request for this long, nobody is watching.
 const ATTENTION: Duration = Duration::from_secs(3);

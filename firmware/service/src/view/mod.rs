@@ -20,7 +20,10 @@ use latest::Latest;
 use serde_json::json;
 use server::Server;
 use trepang_engine::report::Report;
-use trepang_footage::stamp::Stamp;
+use trepang_footage::{
+    records::{StampedFrame, StatusRecord},
+    stamp::Stamp,
+};
 use trepang_vision::{
     geometry::Size,
     image::{Image, Snapshot},
@@ -31,7 +34,6 @@ use crate::{
     event::{Event, Sink},
     handoff::{End, handoff},
     lock::lock,
-    records::{StampedFrame, StatusRecord},
 };
 
 const USUAL_PORT: u16 = 8370;

@@ -11,9 +11,10 @@ use std::{
 use anyhow::{Result, anyhow};
 use serde_json::json;
 use tiny_http::{Header, Method, Request, Response};
+use trepang_footage::records::AnimalRecord;
 
 use super::latest::Latest;
-use crate::{lock::lock, records::AnimalRecord};
+use crate::lock::lock;
 
 const PAGE: &str = include_str!("page.html");
 const WORKERS: usize = 4;

@@ -11,11 +11,12 @@ use serde::{
     de::{Error, IgnoredAny},
 };
 use serde_json::Value;
-use trepang_footage::text::{self, Number};
 use trepang_vision::{
     geometry::Pixel,
     trunk::{Trunk, drop_strays},
 };
+
+use crate::text::{self, Number};
 
 #[derive(Deserialize)]
 struct CurvesFile {

@@ -1,6 +1,6 @@
 //! ROS 1's `CompressedImage`, which Foxglove shows, and which holds a file's bytes as they are.
 
-use trepang_footage::decode::JPEG_START;
+use crate::decode::JPEG_START;
 
 pub const NAME: &str = "sensor_msgs/CompressedImage";
 pub const SCHEMA: &str = "std_msgs/Header header\nstring format\nuint8[] data\n\

@@ -7,13 +7,13 @@ use image::{
     ExtendedColorType, ImageEncoder,
     codecs::png::{CompressionType, FilterType, PngEncoder},
 };
-use trepang_board::camera::PixelFormat;
-use trepang_footage::source::StereoImage;
 use trepang_vision::{
     geometry::Size,
     image::{Format, Picture},
 };
 use turbojpeg::{Compressor, Subsamp, YuvImage};
+
+use crate::source::StereoImage;
 
 /// Files that decode to the very pixels of a replayed frame: its own JPEGs, or else PNGs.
 pub fn lossless(frame: &StereoImage) -> Result<Vec<Cow<'_, [u8]>>> {
@@ -41,14 +41,14 @@ pub struct Compression {
 }
 
 impl Compression {
-    pub fn new(format: PixelFormat, quality: u32) -> Result<Self> {
+    pub fn new(format: Format, quality: u32) -> Result<Self> {
         let stretch = |from: f32, to: f32, span: f32| {
             std::array::from_fn(|level| ((level as f32 - from) * 255.0 / span + to).round() as u8)
         };
         let video = vec![stretch(16.0, 0.0, 219.0), stretch(128.0, 128.0, 224.0), stretch(128.0, 128.0, 224.0)];
         let (subsamp, levels) = match format {
-            PixelFormat::Grey => (Subsamp::Gray, vec![stretch(0.0, 0.0, 255.0)]),
-            PixelFormat::Nv12 => (Subsamp::Sub2x2, video),
+            Format::Grey => (Subsamp::Gray, vec![stretch(0.0, 0.0, 255.0)]),
+            Format::Nv12 => (Subsamp::Sub2x2, video),
             _ => (Subsamp::Sub2x1, video),
         };
         let mut compressor = Compressor::new()?;

@@ -7,10 +7,10 @@ use nalgebra::{Matrix3, Rotation3};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
-use trepang_footage::calibration::Calibration;
 use trepang_vision::camera::{Camera, Distortion, Rig};
 
 use super::FORMAT;
+use crate::calibration::Calibration;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Identity {

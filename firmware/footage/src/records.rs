@@ -7,12 +7,16 @@ use trepang_engine::{
     fusion::Estimate,
     report::{Animal, Report, Sighting},
 };
-use trepang_footage::stamp::Stamp;
 use trepang_vision::{
     geometry::Bounds,
     trunk::{REPORTED_POINTS, Trunk},
 };
 use trepang_wire::{Faults, Flags, Provider, State};
+
+use crate::stamp::Stamp;
+
+/// Only this class is tracked.
+const SIGHTED_CLASS: &str = "sea_cucumber";
 
 pub fn rounded(value: f64, decimals: i32) -> f64 {
     (value * 10_f64.powi(decimals)).round() / 10_f64.powi(decimals)
@@ -138,7 +142,7 @@ impl SightingRecord {
         Self {
             track: sighting.track,
             detection: DetectionRecord::new(
-                trepang_infer::SEA_CUCUMBER,
+                SIGHTED_CLASS,
                 sighting.score,
                 sighting.bounds,
                 sighting.trunk,

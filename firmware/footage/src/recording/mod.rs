@@ -27,5 +27,5 @@ const EYES: [&str; 2] = ["/camera/left", "/camera/right"];
 const SIDE_BY_SIDE: &str = "/camera/both";
 
 pub fn is_at(path: &Path) -> bool {
-    trepang_footage::folder::has_ending(path, &["mcap"])
+    crate::folder::has_ending(path, &["mcap"])
 }

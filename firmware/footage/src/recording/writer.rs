@@ -11,12 +11,12 @@ use anyhow::{Context, Result, ensure};
 use mcap::{WriteOptions, records::MessageHeader};
 use serde::Serialize;
 use trepang_engine::report::Animal;
-use trepang_footage::stamp::Stamp;
 
 use super::{ANIMALS, CURVES, EYES, FRAMES, SETTINGS, SIDE_BY_SIDE, STATUS, Settings, message};
 use crate::{
     records::{AnimalRecord, Losses, StampedFrame, StatusRecord},
     safekeeping,
+    stamp::Stamp,
 };
 
 /// A chunk goes to the disk once it is this old, in the dive's own time, or this large.

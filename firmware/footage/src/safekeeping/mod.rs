@@ -6,10 +6,9 @@
 //! | Any other file in an output folder | It moves to `earlier-N` beside it: [`OutputFolder::save`] |
 //! | A file that follows wholly from others that stay | It is replaced: [`OutputFolder::replace`] |
 //! | A recording, or the frames of a simulated dive | The command is refused: [`ensure_unused`], [`ensure_empty`] |
-//! | A file that stands in for a serial port | It is refused unless it holds packets: [`packets`] |
+//! | A file that stands in for a serial port | It is refused unless it holds packets: the service's `link::packets` |
 
 mod folder;
-pub mod packets;
 
 use std::path::Path;
 

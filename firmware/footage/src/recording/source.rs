@@ -7,14 +7,14 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
-use trepang_footage::{
-    decode::ImageReading,
-    source::{self, Source, StereoImage},
-};
 use trepang_wire::State;
 
 use super::{Entry, Reader, Settings};
-use crate::records::Losses;
+use crate::{
+    decode::ImageReading,
+    records::Losses,
+    source::{self, Source, StereoImage},
+};
 
 /// What one pass through a recording finds.
 #[derive(Clone)]
