@@ -1,10 +1,8 @@
 //! A replay's records on standard output, and its summary.
 
 use anyhow::Result;
-use trepang_service::{
-    event::{Event, Sink},
-    report::{Report, Uncounted},
-};
+use trepang_engine::report::{Report, Uncounted};
+use trepang_service::event::{Event, Sink};
 use trepang_vision::MAX_ANIMALS;
 
 use crate::{
