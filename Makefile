@@ -8,7 +8,7 @@ CORTEX_M := cd firmware/wire/cortex-m && $(CURDIR)/scripts/cargo-for thumbv7em-n
 TEST := cargo test --release --locked --workspace
 
 .PHONY: demo build install deb test test-rust test-training test-mavlink test-providers test-readers test-kernel \
-	test-arm test-cortex-m soak bench lint training build-tools ffmpeg
+	test-arm test-cortex-m soak accuracy bench lint training build-tools ffmpeg
 
 demo: build
 	target/release/trepang demo --out demo-out
@@ -62,9 +62,9 @@ test-kernel: build-tools target/kernel/prepared
 target/kernel/prepared: scripts/prepare-kernel $(wildcard tests/kernel/*.c)
 	scripts/prepare-kernel target/kernel
 
-# With more threads the harness reports a slow test, and its own allocations would be counted.
-test-arm: build-tools ffmpeg
-	scripts/cargo-for $(ARM) test --release --locked --workspace --lib --bins --tests -- --test-threads 1
+# Only what can differ on aarch64: SIMD kernels, the wire's bytes, board code, and real inference through the binary.
+test-arm: build-tools
+	scripts/cargo-for $(ARM) test --release --locked --workspace --lib --test vision --test wire --test uart --test emulated
 
 test-cortex-m:
 	$(CORTEX_M) clippy --release --locked --examples -- -D warnings
@@ -72,6 +72,11 @@ test-cortex-m:
 
 soak: build-tools
 	$(TEST) --test soak -- --ignored --nocapture
+
+# The whole job's score on the simulator, for retuning. DIVES is the number of dives of each kind.
+DIVES ?= 1
+accuracy: build-tools
+	TREPANG_ACCURACY_DIVES=$(DIVES) $(TEST) --test end_to_end -- --ignored --nocapture score_of_the_whole_job
 
 # Ultralytics is AGPL, so it lives outside the project. MODEL may name a trained pose export.
 PEERS ?= $(HOME)/.cache/trepang-peers

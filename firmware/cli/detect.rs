@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use trepang_bench::overlay::{Mark, Overlays};
+use trepang_desk::overlay::{Mark, Overlays};
+use trepang_footage::safekeeping::OutputFolder;
 use trepang_infer::{Detection, Detector};
-use trepang_service::{safekeeping::OutputFolder, stills::Stills};
+use trepang_service::stills::Stills;
 use trepang_vision::trunk::Trunk;
 
 use crate::{
@@ -43,7 +44,7 @@ impl Detect {
     pub fn run(self) -> Result<()> {
         output::outlive_reader_if(self.out.is_some());
         let stills = Stills::open(&self.images)?;
-        let detectors = self.model.detectors()?;
+        let detectors = self.model.loader().detectors()?;
         let classes = Classes::of(&detectors[0].detector);
         let out = self.out.as_deref().map(OutputFolder::at);
         let mut overlays = out.map(|out| Overlays::create(&out, &self.images, self.overlays.rate())).transpose()?;

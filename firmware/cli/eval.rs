@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use trepang_bench::evaluation::{Evaluation, Found, classes, labels::Labels, picture};
+use trepang_desk::evaluation::{Evaluation, Found, classes, labels::Labels, picture};
 use trepang_infer::{Detection, InferError, Rescoring};
 use trepang_service::stills::Stills;
 
@@ -49,7 +49,7 @@ impl Eval {
     pub fn run(self) -> Result<()> {
         output::outlive_reader_if(self.out.is_some());
         let labels = Labels::read(&self.labels, &self.split)?;
-        let detectors = self.model.detectors()?;
+        let detectors = self.model.loader().detectors()?;
         let pairs = classes::pair(&labels.classes, detectors[0].detector.classes(), &self.class)?;
         let (evaluations, images) = evaluate(&labels, detectors, &pairs)?;
         let mut scored = Vec::new();

@@ -1,6 +1,7 @@
 //! Tests that drive the real binary.
 #![cfg(test)]
 
+mod accuracy;
 #[path = "../support/arrays.rs"]
 mod arrays;
 mod bad_input;
@@ -31,6 +32,7 @@ mod mutations;
 mod occlusion;
 #[path = "../support/onnx.rs"]
 mod onnx;
+mod playback;
 mod providers;
 mod recorded;
 mod recording;

@@ -1,29 +1,19 @@
-//! The path of a frame: sources, the pipeline, and the link to the controller.
+//! The one loop, in [`measuring`], with its sources, its sinks and the networks that it loads.
 
 pub mod allocations;
-pub mod calibration;
 pub mod config;
-pub mod curves;
-pub mod decode;
-pub mod folder;
+pub mod event;
 mod handoff;
 mod lanes;
 pub mod link;
 pub mod live;
-mod looks;
-mod measurer;
+mod lock;
+pub mod measuring;
+pub mod models;
 pub mod occlusion;
 pub mod pipeline;
-pub mod recording;
-pub mod records;
 pub mod replay;
-pub mod report;
-pub mod safekeeping;
-pub mod source;
-pub mod stamp;
+pub mod sinks;
 pub mod stills;
-mod subject;
-pub mod text;
 pub mod trunks;
-mod video;
 pub mod view;

@@ -3,16 +3,15 @@
 use std::{path::PathBuf, thread};
 
 use anyhow::{Context, Result};
+use trepang_footage::{
+    decode::ImageReading,
+    folder::{self, ImageFile},
+    video::Video,
+};
 use trepang_infer::{Detection, Rescoring};
 use trepang_vision::image::{Image, Picture};
 
-use crate::{
-    decode::ImageReading,
-    folder::{self, ImageFile},
-    handoff::handoff,
-    lanes::lanes,
-    video::Video,
-};
+use crate::{handoff::handoff, lanes::lanes};
 
 enum Still {
     File(ImageFile),
@@ -54,11 +53,7 @@ impl Stills {
     pub fn times_s(&self) -> Vec<Option<f64>> {
         let time_s = |still: &Still| match *still {
             Still::File(_) => None,
-            Still::Frame { video, index } => {
-                let timeline = &self.videos[video].timeline;
-                let evenly = || Some(index as f64 / timeline.frames_per_second?);
-                timeline.time_of(index).map(|time| time.time_s).or_else(evenly)
-            }
+            Still::Frame { video, index } => self.videos[video].timeline.time_s(index),
         };
         self.stills.iter().map(time_s).collect()
     }

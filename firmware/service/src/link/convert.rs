@@ -1,10 +1,9 @@
 //! From the pipeline's results to the wire's fixed-width fields.
 
-use trepang_vision::{fusion::Estimate, tracks};
+use trepang_engine::{fusion::Estimate, report};
 use trepang_wire::{Animal, Flags, Position, Sighting, Tenths};
 
 use super::Mounting;
-use crate::report;
 
 /// Wraps after 49 days.
 pub fn milliseconds(time_s: f64) -> u32 {
@@ -38,7 +37,7 @@ pub fn sighting(time_s: f64, sighting: &report::Sighting, mounting: Option<&Moun
     }
 }
 
-pub fn animal(boot_id: u32, transect: u16, animal: &tracks::Animal) -> Animal {
+pub fn animal(boot_id: u32, transect: u16, animal: &report::Animal) -> Animal {
     let (length_mm, sigma_mm, flags) = lengths(animal.estimate, animal.flags);
     Animal {
         boot_id,

@@ -2,6 +2,7 @@
 
 mod align;
 mod capsule;
+mod limits;
 mod overhang;
 mod patch;
 mod probes;
@@ -12,6 +13,7 @@ mod search;
 mod strip;
 
 use align::{Aligner, Mismatch};
+use limits::LARGEST_WINDOW;
 use patch::Patch;
 pub(crate) use probes::Probes;
 use profile::{Column, Evidence, Prior, Profile, UNKNOWN};
@@ -19,7 +21,7 @@ use rectify::FlatEye;
 pub use relief::RELIEF_SHAPE;
 use search::Search;
 pub use strip::Disparities;
-use strip::{LARGEST_WINDOW, PerStation, STATIONS, Strip};
+use strip::{PerStation, STATIONS, Strip};
 use trepang_wire::Flags;
 
 use crate::{

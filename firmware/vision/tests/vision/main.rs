@@ -2,18 +2,13 @@
 
 #[path = "../../../../tests/support/bed.rs"]
 mod bed;
-mod calibration;
 mod cameras;
-mod corrections;
-mod counting;
 mod letterbox;
-#[path = "../../../../tests/support/mutations.rs"]
-mod mutations;
+mod motion;
 mod rigs;
 mod slanted;
 mod slides;
 mod stereo;
-mod tracks;
 mod trunks;
 
 fn between(rng: &mut fastrand::Rng, low: f64, high: f64) -> f64 {
