@@ -27,8 +27,8 @@ use vehicle::*;
 const FRAMES: f64 = 100_000.0;
 const EVERY_FAULT: Faults =
     Faults::PICTURE.union(Faults::BAD_FRAME).union(Faults::CAMERA_ABSENT).union(Faults::LINE_BLOCKED);
-/// Resident at the peak, with the test's own frames. Most of it is the networks'.
-const MOST_MEGABYTES: f64 = 400.0;
+/// Resident at the peak, with the test's own frames. A short run on x86 reached 185.
+const MOST_MEGABYTES: f64 = 250.0;
 /// Of every this many frames, the last tenth has a fault.
 const ROUND: usize = 1000;
 /// Now and then the line takes nothing for this long.
