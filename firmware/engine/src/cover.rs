@@ -12,8 +12,9 @@ use crate::fusion::{Estimate, Fusion, Observation};
 
 /// A box with this score is a real thing, and may be an animal that has no trunk. By judgement.
 const LIKELY_SCORE: f32 = 0.45;
-/// An animal is covered if O2RNet finds that likelier than not.
-const COVERED_CHANCE: f32 = 0.5;
+/// An animal is covered if O2RNet finds that this likely. On transects, rubble beside a clear animal gave 0.5 to 0.67,
+/// and in simulation true covers gave 0.75 and more.
+const COVERED_CHANCE: f32 = 0.65;
 /// A box with less IoU than this is not on a trunk's animal. By judgement.
 const MIN_IOU: f64 = 0.25;
 /// A trunk with no box of its own, and more than this share inside a covered animal's, is a part of it. By judgement.
