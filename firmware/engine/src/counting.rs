@@ -1,28 +1,36 @@
 //! The one rule that decides whether a track is an animal.
 //!
 //! Each network's evidence is a term in log odds, and a track is counted if their sum is not below zero.
-//! The weights were set on dives, transects and a real reef, as `docs/second-look.md` describes.
+//! "Swept" means chosen from a few values on one set of dives, one transect and a real reef, as the one that counted
+//! the most animals for few false ones.
 
-/// How much the second look counts, beside the trunk model's own score.
+/// How much the second look counts, beside the trunk model's own score. Swept from 0.5 to 1, which changed little.
 const LOOK_WEIGHT: f32 = 0.7;
-/// A body that the picture's edge cuts is easy to mistake, either way.
+/// The weight of a look at a body that the picture's edge cuts, which is easy to mistake either way. By judgement.
 const CUT_OFF_LOOK: f32 = 0.3;
-/// The log odds at which the second look is sure, so that O2RNet has no say against it.
+/// The log odds at which the second look is sure, so that O2RNet has no say against it. By judgement.
 const SURE_LOOK: f32 = 2.0;
-/// For a body that the refiner finds standing clear of the bed. Corals do too, so this is small.
-const RELIEF: f32 = 0.4;
-/// For an animal that O2RNet is sure of too.
-const SECONDED: f32 = 0.4;
-/// For one that O2RNet has missed in every check. It knows fewer species than the second look does.
-const UNSECONDED: f32 = -0.3;
+/// For a body that the refiner finds standing clear of the bed. Swept from 0 to 1.2.
+const RELIEF: f32 = 1.0;
+/// For an animal that O2RNet is sure of too. It makes many of the trunk model's own mistakes. Swept from 0 to 1.
+const SECONDED: f32 = 0.2;
+/// For one that O2RNet has missed in every check. It knows fewer species than the second look does. Swept from -0.3 to 0.
+const UNSECONDED: f32 = -0.15;
 /// Where there is no second look, O2RNet is the only other witness, and this many misses strike a track out.
+/// By judgement.
 const CHECKS_TO_MISS: u32 = 2;
-/// For a track that rests on one frame, unless the input has no more.
+/// For a track that rests on one frame, unless the input has no more. By judgement.
 const SINGLE_VIEW: f32 = -2.0;
-/// Scales the log of the share of frames in which it was found. A share is the same at any frame rate.
+/// Scales the log of the share of frames in which it was found, which is the same at any frame rate. Swept from 0.8
+/// to 1.5.
 const PERSISTENCE_WEIGHT: f32 = 0.8;
-/// Below these log odds, a track is neither measured nor reported. Later looks may still raise it.
-const DOUBTED: f32 = -1.5;
+/// Below these log odds a track is neither measured nor reported, though later looks may still raise it. It is a
+/// little lower than relief and O2RNet could make up for. By judgement.
+const DOUBTED: f32 = -1.6;
+/// In a track's mean, a weak sighting counts as no worse than this, or it would be worse than a miss. By judgement.
+const WEAKEST_MARGIN: f32 = -1.2;
+/// Below these log odds a track gets no more looks, unless the detector's scores for it rise. By judgement.
+const RULED_OUT: f32 = -3.0;
 
 /// One network's scores for a track, in log odds above the score that the network is sure of.
 #[derive(Clone, Copy, Debug, Default)]
@@ -36,7 +44,7 @@ impl Margins {
     fn add(&mut self, margin: f32) {
         self.best = if self.count == 0 { margin } else { self.best.max(margin) };
         self.count = self.count.saturating_add(1);
-        self.sum += margin;
+        self.sum += margin.max(WEAKEST_MARGIN);
     }
 
     /// The mean alone would hold far and cut views against an animal. The best alone would let weed pass by luck.
@@ -155,6 +163,11 @@ impl Evidence {
     /// Only the second look can raise this doubt.
     pub fn is_doubted(&self) -> bool {
         self.look().is_some() && self.appearance() < DOUBTED
+    }
+
+    /// Whether a clear view was so unlike an animal that more looks would be wasted.
+    pub fn is_ruled_out(&self) -> bool {
+        self.look_weight >= 1.0 && self.appearance() < RULED_OUT
     }
 
     pub fn is_animal(&self, shows_relief: bool, is_only_frame: bool) -> bool {

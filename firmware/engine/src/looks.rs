@@ -10,13 +10,14 @@ use crate::{
     track::Track,
 };
 
-/// The mean of more clear views than this is no steadier.
+/// The mean of more clear views than this is no steadier. By judgement.
 const ENOUGH_LOOKS: f32 = 3.0;
-/// At survey speed, the view has changed after this long.
+/// At survey speed, the view has changed after this long. By judgement.
 const INTERVAL_S: f64 = 0.3;
-/// Most tracks are corals and stones, and waiting longer for those saves most of the looks.
+/// Most tracks are corals and stones, and waiting longer for those saves most of the looks. By judgement.
 const DOUBTED_INTERVAL_S: f64 = 0.9;
 /// Bounds the delay that looks add to a frame. Tracks come best first, and the rest wait for the next frame.
+/// By judgement: a look takes about 10 ms on a CPU, so this is half of one core.
 const MOST_LOOKS_PER_S: f64 = 50.0;
 
 pub struct Looks {
@@ -59,6 +60,6 @@ impl Looks {
         // A doubt that rests on a cut view alone must not hide an animal that is just coming into the picture.
         let is_settled_doubt = evidence.is_doubted() && evidence.looks() >= 1.0;
         let interval_s = if is_settled_doubt { DOUBTED_INTERVAL_S } else { INTERVAL_S };
-        evidence.looks() < ENOUGH_LOOKS && self.time_s - looked_s >= interval_s
+        !evidence.is_ruled_out() && evidence.looks() < ENOUGH_LOOKS && self.time_s - looked_s >= interval_s
     }
 }

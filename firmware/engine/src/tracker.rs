@@ -14,11 +14,12 @@ use crate::{
 };
 
 /// Detections this weak still keep a track going. By judgement.
-pub const CONTINUING_SCORE: f32 = 0.1;
+pub const CONTINUING_SCORE: f32 = 0.07;
 /// A detection needs this score to start a track. By judgement.
 pub(crate) const STARTING_SCORE: f32 = 0.35;
-/// An unfamiliar species scores low, and the second look can tell it from the weed that does too. By judgement.
-pub(crate) const STARTING_SCORE_WITH_SECOND_LOOK: f32 = 0.15;
+/// An unfamiliar species scores low, and the second look can tell it from the weed that does too. Of 13 real
+/// animals in other water, 11 scored this much or more.
+pub(crate) const STARTING_SCORE_WITH_SECOND_LOOK: f32 = 0.08;
 /// After this many sightings a track has first claim on a box, or a stray second box would take its animal from it.
 /// The claim is worth `ESTABLISHED_BONUS` of IoU. Both by judgement.
 const ESTABLISHED_SIGHTINGS: u32 = 3;
