@@ -46,12 +46,17 @@ def add_fourth_channel(graph: onnx.GraphProto) -> None:
     graph.node.insert(index, helper.make_node("Pad", [source, "one_more_channel"], ["four_channels"], "fourth_channel"))
 
 
+def is_wanted(record: logging.LogRecord) -> bool:
+    """The quantiser advises a clean-up that `fold_constants` has done."""
+    return "pre-process" not in record.getMessage()
+
+
 def quantise(model: onnx.ModelProto, photos: list[Photo], size: tuple[int, int]) -> onnx.ModelProto:
     spread = photos[:: max(len(photos) // CALIBRATION_PHOTOS, 1)][:CALIBRATION_PHOTOS]
     pictures = [(letterbox(p.pixels(), [], size)[0].transpose(2, 0, 1)[None] / 255).astype(np.float32) for p in spread]
     equalise(model, pictures)
     add_fourth_channel(model.graph)
-    logging.getLogger().setLevel(logging.ERROR)  # It advises a clean-up that `fold_constants` has done.
+    logging.getLogger().addFilter(is_wanted)
     with tempfile.TemporaryDirectory() as folder:
         source, out = Path(folder, "float.onnx"), Path(folder, "int8.onnx")
         onnx.save(model, source)
