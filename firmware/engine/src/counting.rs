@@ -149,7 +149,8 @@ impl Evidence {
 
     fn persistence(&self, is_only_frame: bool) -> f32 {
         if self.sightings() == 1 && !is_only_frame {
-            return SINGLE_VIEW + self.found_share();
+            // Seen once and then missed, it is a flicker, or the start of an animal that another track went on with.
+            return if self.misses == 0 { SINGLE_VIEW } else { f32::NEG_INFINITY };
         }
         // O2RNet looks only now and then, so the frames between its checks say nothing.
         if self.untraced.count >= CHECKS_TO_MISS { 0.0 } else { self.found_share() }

@@ -17,8 +17,8 @@ const INTERVAL_S: f64 = 0.3;
 /// Most tracks are corals and stones, and waiting longer for those saves most of the looks. By judgement.
 const DOUBTED_INTERVAL_S: f64 = 0.9;
 /// Bounds the delay that looks add to a frame. Tracks come best first, and the rest wait for the next frame.
-/// By judgement: a look takes about 10 ms on a CPU, so this is half of one core.
-const MOST_LOOKS_PER_S: f64 = 50.0;
+/// By judgement: a look takes about 12 ms on a CPU, so this is a third of one core.
+const MOST_LOOKS_PER_S: f64 = 25.0;
 
 pub struct Looks {
     time_s: f64,

@@ -21,6 +21,11 @@ pub(crate) const MIN_IOU: f64 = 0.2;
 /// Both boxes first grow by this share of the track's longer side, so that a thin box survives a slide of its own
 /// width. By judgement.
 const IOU_MARGIN: f64 = 0.1;
+/// Under a tilted camera the far bed slides slower than the picture's middle, and the near bed faster. So a track is
+/// also looked for at these shares of the slide from its place. The simulator's far edge moves half as fast.
+const SLIDE_ERRORS: [f64; 3] = [-0.5, -0.25, 0.25];
+/// Such a fit counts for this much, so that a track that is where it should be has first claim. By judgement.
+const SLIDE_ERROR_WEIGHT: f64 = 0.7;
 /// A box with this share inside another is on the same animal, or on a part of it. By judgement.
 const CONTAINED_SHARE: f64 = 0.75;
 /// No change of view shrinks a box to this share of its area from one frame to the next. By judgement.
@@ -132,11 +137,15 @@ impl Track {
         }
     }
 
-    /// The IoU of a box with where this track should be. A box on a part of its animal just fits.
-    pub(crate) fn fit(&self, seen: &Bounds, picture: &Bounds) -> f64 {
+    /// The IoU of a box with where this track should be, after a frame in which the picture moved by `slide`.
+    ///
+    /// A box on a part of its animal just fits.
+    pub(crate) fn fit(&self, seen: &Bounds, slide: Pixel, picture: &Bounds) -> f64 {
         let Some(expected) = self.expected() else { return 0.0 };
         let margin = IOU_MARGIN * expected.extent().max();
-        let iou = expected.clipped(picture).grown(margin).overlap(&seen.grown(margin));
+        let iou_at = |shift: Pixel| expected.shifted(shift).clipped(picture).grown(margin).overlap(&seen.grown(margin));
+        let elsewhere = SLIDE_ERRORS.map(|share| SLIDE_ERROR_WEIGHT * iou_at(slide * share));
+        let iou = elsewhere.into_iter().fold(iou_at(Pixel::zeros()), f64::max);
         if self.holds(seen) { iou.max(MIN_IOU) } else { iou }
     }
 

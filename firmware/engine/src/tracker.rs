@@ -114,7 +114,7 @@ impl Tracker {
             let is_established = track.evidence.sightings() >= ESTABLISHED_SIGHTINGS && !track.evidence.is_doubted();
             let bonus = if is_established { ESTABLISHED_BONUS } else { 0.0 };
             for (index, candidate) in candidates.iter().enumerate() {
-                let iou = track.fit(&candidate.bounds, &self.picture);
+                let iou = track.fit(&candidate.bounds, self.slide, &self.picture);
                 if iou >= MIN_IOU {
                     self.claims.push(Claim { strength: iou + bonus, track: track_index, candidate: index });
                 }
@@ -141,7 +141,7 @@ impl Tracker {
             return None;
         }
         let free = self.tracks.iter().filter(|track| !is_taken(track.id));
-        let fits = free.map(|track| (track.fit(&candidate.bounds, &self.picture), track.id));
+        let fits = free.map(|track| (track.fit(&candidate.bounds, self.slide, &self.picture), track.id));
         let best = fits.filter(|(iou, _)| *iou >= MIN_IOU).max_by(|(a, _), (b, _)| a.total_cmp(b));
         let id = match best {
             Some((_, id)) => id,

@@ -44,6 +44,7 @@ fn the_networks_evidence_decides_together() {
         ("BLB", true, "O2RNet adds what the trunk model missed"),
         ("BdBdBBB", false, "but not what the second look doubts"),
         ("TLfTLf", false, "a part of another animal"),
+        ("TL.", false, "one view of something that then vanished"),
         ("Tl", false, "one middling view"),
         ("TlT........................................", false, "a flicker in fast video"),
         ("TT", true, "a user's own detector, with no other network"),

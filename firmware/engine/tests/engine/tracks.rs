@@ -79,3 +79,11 @@ fn a_full_table_ends_old_tracks_and_loses_no_record() {
     tracker.finish();
     assert_eq!((tracker.evicted, records + tracker.take_ended().count()), (10, MAX_TRACKS + 10));
 }
+
+#[test]
+fn a_far_animal_that_slides_slower_than_the_picture_keeps_its_track() {
+    let rows = [40.0, 130.0, 250.0, 400.0, 590.0];
+    let seen = |index: usize| vec![(Pixel::new(600.0, rows[index]), 0.8, Ok(observation(150.0)))];
+    let animals = follow(rows.len(), Pixel::new(0.0, 170.0), seen);
+    assert_eq!(animals.iter().map(|animal| animal.views).collect::<Vec<_>>(), [5]);
+}
