@@ -46,13 +46,14 @@ wait_for("HEARTBEAT")
 for system, latitude in [(7, -146_680_000), (255, 1)]:
     link.mav.srcSystem = system
     link.mav.global_position_int_send(0, latitude, 1_454_590_000, 0, -12_340, 0, 0, 0, 0)
-Path(sys.argv[2]).touch()
-heartbeat = wait_for("HEARTBEAT", lambda beat: beat.system_status == mavutil.mavlink.MAV_STATE_ACTIVE)
-assert (heartbeat.type, heartbeat.autopilot) == (18, 8)
 link.mav.timesync_send(5, 111)  # An answer meant for someone else.
 link.mav.timesync_send(0, 1_234_567_890_123)
 answer = wait_for("TIMESYNC")
 assert answer.ts1 == 1_234_567_890_123 and 0 < answer.tc1 < 600e9
+# Messages are read in order, so that answer shows that the position has been taken in.
+Path(sys.argv[2]).touch()
+heartbeat = wait_for("HEARTBEAT", lambda beat: beat.system_status == mavutil.mavlink.MAV_STATE_ACTIVE)
+assert (heartbeat.type, heartbeat.autopilot) == (18, 8)
 for _ in range(12):
     wait_for("TUNNEL", lambda tunnel: unwrap(tunnel)[0] == SIGHTING)
 command(STOP)
